@@ -1,0 +1,1 @@
+"""The outside world: cameras, recordings, image files and the machine's PLC."""

@@ -1,0 +1,3 @@
+"""The inspection service."""
+
+VERSION = "0.1.0"

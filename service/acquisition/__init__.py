@@ -1,0 +1,1 @@
+"""From camera strips to tiles of shaded cloth."""

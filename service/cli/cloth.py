@@ -1,0 +1,5 @@
+"""Commands that teach, inspect and evaluate cloth."""
+
+import typer
+
+commands = typer.Typer()

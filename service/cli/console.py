@@ -1,0 +1,5 @@
+"""Commands that manage the console."""
+
+import typer
+
+commands = typer.Typer()

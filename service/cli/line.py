@@ -1,0 +1,5 @@
+"""Commands that set up or simulate the line."""
+
+import typer
+
+commands = typer.Typer()

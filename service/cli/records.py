@@ -1,0 +1,5 @@
+"""Commands that grade, classify and report."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that run the service."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,132 @@
+"""What the stages hand to each other. Positions are web columns and encoder lines.
+
+strips -> Tiler -> Tile -> Detector -> Findings -> Joiner -> Progress -> the roll's record
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+OVERVIEW_PX = 32  # the side of the cloth that one pixel of an overview stands for
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    x: int
+    line: int
+    width: int
+    lines: int
+
+    @property
+    def end_x(self) -> int:
+        return self.x + self.width
+
+    @property
+    def end_line(self) -> int:
+        return self.line + self.lines
+
+    def union(self, other: "Box") -> "Box":
+        x, line = min(self.x, other.x), min(self.line, other.line)
+        return Box(x, line, max(self.end_x, other.end_x) - x, max(self.end_line, other.end_line) - line)
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Cloth that was not inspected."""
+
+    box: Box
+    cause: str  # one of a few fixed phrases: it labels a metric
+    length_known: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """What acquisition knows of a style: how its cloth looked when it was taught."""
+
+    grey: float
+    detail: float  # mean difference between neighbouring pixels, as a share of the grey
+    selvedge_px: int = 0
+    bad_columns: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Band:
+    """The lines that one tile owns, across the whole web. Bands follow each other without holes."""
+
+    first_line: int
+    lines: int
+    width_px: int
+    edges: tuple[int, int] | None  # the cloth's first column and the one past its last; None if none was seen
+    gaps: tuple[Gap, ...] = ()  # no edges and no gaps means "no cloth"
+    arrived: float = 0.0  # when the strip that holds `first_line` came, on the monotonic clock
+    file: str = ""
+
+    @property
+    def end_line(self) -> int:
+        return self.first_line + self.lines
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Tile:
+    """A band's shaded pixels with a halo of real cloth before and after. Never changed once made."""
+
+    band: Band
+    pixels: NDArray[np.uint8]  # (above + band.lines + below, band.width_px)
+    above: int
+    usable: NDArray[np.uint8]  # 1 for each cell of `pixels` that is cloth to inspect
+    overview: NDArray[np.uint8]  # the band's own lines, shrunk by OVERVIEW_PX
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Picture:
+    x: int
+    line: int
+    pixels: NDArray[np.uint8]
+
+
+@dataclass(frozen=True, slots=True)
+class Fragment:
+    """A patch of one tile that stands out, perhaps too faintly to count alone."""
+
+    box: Box
+    peak_x: int
+    peak_line: int
+    score: float
+    detectors: tuple[str, ...]
+    picture: Picture | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """A worker's answer for one tile."""
+
+    fragments: tuple[Fragment, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    seconds: dict[str, float] = field(default_factory=dict)  # by stage
+
+
+@dataclass(frozen=True, slots=True)
+class Defect:
+    """One physical defect. While it grows it is passed on again under the same number."""
+
+    number: int  # counts up from 1 for each joiner
+    box: Box
+    peak_x: int
+    peak_line: int
+    score: float  # 1.0 at the style's default threshold
+    detectors: tuple[str, ...]
+    name: str  # its plain name, such as "hole"
+    edges: tuple[int, int]  # the cloth's, at the peak
+    growing: bool = False
+    file: str = ""
+    picture: Picture | None = None  # None if it has not changed since the defect was last passed on
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """What one more band adds to a roll."""
+
+    band: Band  # with all its gaps, whichever stage found them
+    defects: tuple[Defect, ...] = ()  # new or changed
+    absorbed: tuple[int, ...] = ()  # numbers of earlier defects that turned out to be part of another

@@ -1,0 +1,1 @@
+"""The record of each roll: storage, grade and certificate."""

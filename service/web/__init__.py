@@ -1,0 +1,1 @@
+"""The operator's console and the HTTP API."""

@@ -1,0 +1,1 @@
+"""Woven cloth, its defects and an inspection line, without hardware."""
