@@ -1,0 +1,172 @@
+"""How the console, the PLC and `weftscan status` talk to the keeper.
+
+Everything is a question and its answer, so a reader that stalls costs the keeper nothing.
+"""
+
+import contextlib
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import zmq
+from numpy.typing import NDArray
+
+from drivers.errors import InputError
+from service.wire import Codec
+
+Answer = TypeVar("Answer")
+
+
+class KeeperUnreachable(Exception):
+    """The keeper did not answer in time."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """What is known of a roll before it runs."""
+
+    number: str = ""  # empty: named after the time it starts
+    style: str = ""  # empty: the style in use
+    lot: str = ""
+
+
+@dataclass(frozen=True)
+class Alarm:
+    rule: str
+    action: str  # "log", "lamp" or "stop"
+    message: str
+
+
+@dataclass(frozen=True)
+class LiveState:
+    status: str = "starting"  # or "inspecting", "standing", "no cloth", "not inspecting"
+    reason: str = ""  # why it is not inspecting
+    ready: bool = False  # acquisition and a worker are up, and results can be stored
+    roll_id: int | None = None  # the open roll's key in the store
+    order: Order | None = None  # None while cloth runs with no roll started
+    queued: Order | None = None
+    style: str = ""
+    length_m: float = 0.0  # of the open roll
+    travelled_m: float = 0.0  # since the daemon started
+    speed_m_per_min: float = 0.0
+    mm_per_px: float = 0.0
+    mm_per_line: float = 0.0
+    width_px: int = 0
+    edges_px: tuple[int, int] | None = None
+    defects: int = 0  # in the open roll
+    workers: int = 0
+    teaching: str = ""  # the style being taught
+    teaching_share: float = 0.0  # how much of its cloth has passed; at 1.0 it is being fitted
+    encoder_supervised: bool = False
+    warnings: tuple[str, ...] = ()
+    alarms: tuple[Alarm, ...] = ()
+
+    @property
+    def inspecting(self) -> bool:
+        """Whether cloth that passes now is inspected. Standing cloth is healthy."""
+        return self.status in ("inspecting", "standing")
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that happened, and is already in the store."""
+
+    serial: int  # counts up from 1 each time the daemon starts
+    kind: str  # "defect", "absorbed", "gap", "roll started", "roll ended", "taught" or "teaching failed"
+    roll_id: int | None = None
+    number: int | None = None  # the defect's, within its roll
+    text: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Live:
+    state: LiveState
+    events: tuple[Event, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The last metres of web, newest line last, shrunk by OVERVIEW_PX."""
+
+    pixels: NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Request:
+    verb: str
+    order: Order | None = None
+    text: str = ""
+    number: int = 0
+    length_m: float = 0.0
+
+
+REQUESTS: Codec[Request] = Codec(Request)
+ANSWERS: Codec[Live | View | Text | Refusal] = Codec(Live, View, Text, Refusal)
+
+
+class KeeperLink:
+    """Safe to share between threads. A command that is refused raises InputError."""
+
+    def __init__(self, endpoint: str, timeout_s: float = 5.0) -> None:
+        self._endpoint = endpoint
+        self._timeout_ms = round(timeout_s * 1000)
+
+    def live(self, after: int | None = None) -> Live:
+        """The state, and those of the last thousand events whose serial is above `after`."""
+        return self._ask(Request("live", number=-1 if after is None else after), Live)
+
+    def view(self) -> NDArray[np.uint8]:
+        return self._ask(Request("view"), View).pixels
+
+    def metrics(self) -> str:
+        return self._ask(Request("metrics"), Text).text
+
+    def start_roll(self, order: Order) -> None:
+        """End the open roll at the newest line and start this one there."""
+        self._ask(Request("start", order), Text)
+
+    def end_roll(self) -> None:
+        self._ask(Request("end"), Text)
+
+    def queue_roll(self, order: Order | None) -> None:
+        """Start this roll at the next seam. None empties the queue."""
+        self._ask(Request("queue", order), Text)
+
+    def seam(self) -> None:
+        """A seam is passing the cameras now."""
+        self._ask(Request("seam"), Text)
+
+    def acknowledge(self) -> None:
+        self._ask(Request("acknowledge"), Text)
+
+    def teach(self, style: str, length_m: float = 5.0) -> None:
+        """Teach from the cloth that passes next. It ends with the event "taught" or "teaching failed"."""
+        self._ask(Request("teach", text=style, length_m=length_m), Text)
+
+    def tell(self, request: Request) -> None:
+        """Report the outcome of background work."""
+        self._ask(request, Text)
+
+    def _ask(self, request: Request, expected: type[Answer]) -> Answer:
+        context: zmq.Context[Any] = zmq.Context.instance()
+        with contextlib.closing(context.socket(zmq.DEALER)) as socket:
+            socket.linger = 0
+            socket.connect(self._endpoint)
+            socket.send_multipart(REQUESTS.encode(request))
+            if not socket.poll(self._timeout_ms):
+                raise KeeperUnreachable(f"no answer from {self._endpoint}")
+            answer = ANSWERS.decode(socket.recv_multipart())
+        if isinstance(answer, Refusal):
+            raise InputError(answer.reason)
+        assert isinstance(answer, expected)
+        return answer

@@ -1,0 +1,1 @@
+"""The processes of the running service: acquisition, workers and the keeper."""
