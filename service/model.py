@@ -47,7 +47,9 @@ class Look:
     grey: float
     detail: float  # mean difference between neighbouring pixels, as a share of the grey
     selvedge_px: int = 0
+    width_px: int = 0  # of the camera that has the bad columns
     bad_columns: tuple[int, ...] = ()
+    bad_column_gains: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +78,7 @@ class Tile:
     above: int
     usable: NDArray[np.uint8]  # 1 for each cell of `pixels` that is cloth to inspect
     overview: NDArray[np.uint8]  # the band's own lines, shrunk by OVERVIEW_PX
+    cuts: tuple[Box, ...] = ()  # notches in the selvedge, which is otherwise not inspected
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,0 +1,29 @@
+"""How every kernel is compiled, and the array types that kernels take."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+U8 = NDArray[np.uint8]
+U16 = NDArray[np.uint16]
+I16 = NDArray[np.int16]
+I32 = NDArray[np.int32]
+F32 = NDArray[np.float32]
+F64 = NDArray[np.float64]
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+# Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
+FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use: single-threaded, without the GIL, and cached on disk.
+
+    A kernel calls only kernels of its own file, because the cache notices changes to that file alone.
+    """
+    compiler = numba.njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
+    return cast(Function, compiler(function))

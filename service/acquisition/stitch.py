@@ -1,0 +1,152 @@
+"""Holds each camera's newest strips and renders any stretch of the web from them."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from drivers.camera import Calibration, CameraCalibration, Loss, Strip
+from kernels.jit import U8, U16
+from kernels.shading import DARK_ONE, GAIN_ONE, shade
+from service.model import Box, Gap
+
+SILENT = "camera silent"
+
+
+def shares(calibration: Calibration) -> list[tuple[int, int]]:
+    """The web columns that each camera supplies. Neighbours meet in the middle of their overlap."""
+    cameras = calibration.cameras
+    seams = [(a.x_px + a.width_px + b.x_px) // 2 for a, b in zip(cameras, cameras[1:], strict=False)]
+    lefts, rights = [0, *seams], [*seams, calibration.width_px]
+    return [
+        (max(left, camera.x_px), min(right, camera.x_px + camera.width_px))
+        for camera, left, right in zip(cameras, lefts, rights, strict=True)
+    ]
+
+
+def _fixed_point(values: np.ndarray | None, default: float, one: int, columns: slice, width: int) -> U16:
+    exact = np.full(width, default) if values is None else values
+    return np.asarray(np.clip(np.rint(exact[columns] * one), 0, 0xFFFF), np.uint16)
+
+
+def _lines(event: Strip | Loss) -> int:
+    return event.lines if isinstance(event, Loss) else len(event.pixels)
+
+
+@dataclass
+class Stretch:
+    """Shaded lines of the web, and the parts of them that no camera supplied."""
+
+    pixels: U8
+    missing: list[Box]
+    gaps: list[Gap]
+
+
+class _Lane:
+    """One camera's share of the web."""
+
+    def __init__(self, camera: CameraCalibration, share: tuple[int, int], first_line: int) -> None:
+        self.x, self.width = share[0], share[1] - share[0]
+        self.offset = camera.offset_lines
+        self.first_px = self.x - camera.x_px
+        self.events: deque[Strip | Loss] = deque()
+        self.next_line = first_line  # in the camera's own count
+        self.set_flat_field(camera)
+
+    def set_flat_field(self, camera: CameraCalibration) -> None:
+        columns = slice(self.first_px, self.first_px + self.width)
+        self.dark = _fixed_point(camera.dark, 0, DARK_ONE, columns, camera.width_px)
+        self.gain = _fixed_point(camera.gain, 1, GAIN_ONE, columns, camera.width_px)
+
+    def render(self, first_line: int, stretch: Stretch) -> None:
+        end_line = first_line + len(stretch.pixels)
+        line = first_line
+        for event in self.events:
+            start = event.first_line + self.offset
+            low, high = max(start, first_line), min(start + _lines(event), end_line)
+            if isinstance(event, Loss):
+                if low < high or first_line <= start < end_line:
+                    lost = Box(self.x, low, self.width, high - low)
+                    stretch.gaps.append(Gap(lost, event.cause, event.length_known))
+                    if low == high:
+                        stretch.missing.append(lost)
+            elif low < high:
+                self._blank(line, low, first_line, stretch)
+                rows = stretch.pixels[low - first_line : high - first_line]
+                shade(event.pixels[low - start : high - start], self.first_px, self.dark, self.gain, rows, self.x)
+                line = max(line, high)
+        self._blank(line, end_line, first_line, stretch)
+
+    def _blank(self, low: int, high: int, first_line: int, stretch: Stretch) -> None:
+        if low < high:
+            stretch.pixels[low - first_line : high - first_line, self.x : self.x + self.width] = 0
+            stretch.missing.append(Box(self.x, low, self.width, high - low))
+
+
+class Stitcher:
+    def __init__(self, calibration: Calibration, first_line: int) -> None:
+        self.width_px = calibration.width_px
+        self._lanes = [
+            _Lane(camera, share, first_line)
+            for camera, share in zip(calibration.cameras, shares(calibration), strict=True)
+        ]
+        ends = [0, *(lane.x + lane.width for lane in self._lanes[:-1])]
+        self._uncovered = [(end, lane.x) for end, lane in zip(ends, self._lanes, strict=True) if end < lane.x]
+
+    @property
+    def complete_line(self) -> int:
+        """The web is known up to here, from every camera."""
+        return min(lane.next_line + lane.offset for lane in self._lanes)
+
+    @property
+    def newest_line(self) -> int:
+        return max(lane.next_line for lane in self._lanes)
+
+    def recalibrate(self, calibration: Calibration) -> None:
+        """Take new flat fields for the same geometry."""
+        for lane, camera in zip(self._lanes, calibration.cameras, strict=True):
+            lane.set_flat_field(camera)
+
+    def add(self, event: Strip | Loss) -> None:
+        self._give_up(event.camera, event.first_line)
+        lane = self._lanes[event.camera]
+        lane.events.append(event)
+        lane.next_line = max(lane.next_line, event.first_line + _lines(event))
+
+    def give_up(self, line: int) -> None:
+        """Stop waiting for any camera's lines before `line`."""
+        for camera in range(len(self._lanes)):
+            self._give_up(camera, line)
+
+    def _give_up(self, camera: int, line: int) -> None:
+        lane = self._lanes[camera]
+        if lane.next_line < line:
+            lane.events.append(Loss(camera, lane.next_line, line - lane.next_line, SILENT))
+            lane.next_line = line
+
+    def forget(self, line: int) -> None:
+        """Drop the strips that end before this web line."""
+        for lane in self._lanes:
+            while lane.events and lane.events[0].first_line + _lines(lane.events[0]) + lane.offset < line:
+                lane.events.popleft()
+
+    def arrival(self, line: int) -> float:
+        """When the first strip that holds this web line came."""
+        times = (
+            event.arrived
+            for lane in self._lanes
+            for event in lane.events
+            if isinstance(event, Strip) and line < event.first_line + lane.offset + len(event.pixels)
+        )
+        return min(times, default=0.0)
+
+    def render(self, first_line: int, lines: int) -> Stretch:
+        stretch = Stretch(np.empty((lines, self.width_px), np.uint8), [], [])
+        for lane in self._lanes:
+            lane.render(first_line, stretch)
+        for low, high in self._uncovered:
+            stretch.pixels[:, low:high] = 0
+            stretch.missing.append(Box(low, first_line, high - low, lines))
+            if low:
+                stretch.gaps.append(Gap(stretch.missing[-1], "between cameras"))
+        return stretch

@@ -1,0 +1,153 @@
+"""Decides, from pixels alone, which cells of a tile are cloth to inspect and which cannot be seen."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from kernels.jit import F32, F64, U8
+from kernels.shading import CELL
+from service.acquisition.edges import NOISE, Side, find_cut, find_side, like_background, peak, profile
+from service.model import Box, Gap, Look
+
+BLACK = 5.0  # grey; even a dark background returns more light than this
+LEAST_DETAIL = 1.5  # grey levels; a surface with less is bare whatever the style
+LEAST_SHARE_OF_TAUGHT_DETAIL = 0.25
+DEFAULT_SELVEDGE_PX = 48
+NARROWING = 2  # cells a band; an edge that comes in faster is torn, and the tear is left in view of the detectors
+PATIENCE = 8  # bands after which a narrower cloth is believed
+
+
+@dataclass
+class Survey:
+    usable: U8
+    edges: tuple[int, int] | None = None
+    gaps: list[Gap] = field(default_factory=list)
+    cuts: list[Box] = field(default_factory=list)
+
+
+class Surveyor:
+    """Follows the cloth from tile to tile. `shares` is empty for an image, whose border hides nothing."""
+
+    def __init__(self, look: Look | None, shares: list[tuple[int, int]]) -> None:
+        self._look = look
+        self._shares = shares
+        self._selvedge = -(-(look.selvedge_px if look else DEFAULT_SELVEDGE_PX) // CELL)
+        self._sides: list[Side | None] = [None, None]
+        self._doubted = [0, 0]
+        self._followed = False
+
+    def survey(self, grey: F32, detail: F32, area: Box, missing: list[Box]) -> Survey:
+        """`area` is the tile with its halo; `missing` are the parts of it that hold no pixels."""
+        seen = np.ones(grey.shape, np.uint8)
+        for box in missing:
+            # One cell more on each side: cloth need not join across a loss.
+            top, bottom = (box.line - area.line) // CELL - 1, (box.end_line - area.line) // CELL + 2
+            seen[max(top, 0) : bottom, box.x // CELL : -(-box.end_x // CELL)] = 0
+        survey = Survey(np.zeros_like(seen))
+        if not seen.any():
+            return survey
+        if missing:
+            grey, detail = _filled(grey, seen), _filled(detail, seen)
+        greys, details = profile(grey), profile(detail)
+        for share, cause in self._blind(greys, details, seen):
+            survey.gaps.append(Gap(replace(area, x=share[0], width=share[1] - share[0]), cause))
+            seen[:, max(share[0] // CELL - 1, 0) : -(-share[1] // CELL) + 1] = 0
+        known = np.flatnonzero(seen.any(axis=0))
+        if not len(known) or not self._is_cloth(greys[known], details[known]):
+            self._followed = self._followed and bool(survey.gaps or missing)
+            return survey
+        self._follow(greys, details, known)
+        left, right = (side.inset if side else 0 for side in self._sides)
+        survey.edges = (left * CELL, (len(greys) - right) * CELL if right else area.width)
+        first, last = (side.inset + self._selvedge if side else 0 for side in self._sides)
+        inner = slice(first, max(len(greys) - last, first))
+        survey.usable[:, inner] = seen[:, inner]
+        if not self._mask_cloth_end(grey[:, inner], detail[:, inner], survey.usable) and not missing:
+            survey.cuts = self._cuts(grey, detail, area)
+        survey.gaps += self._out_of_view(area, seen)
+        return survey
+
+    def _is_cloth(self, greys: F64, details: F64) -> bool:
+        sharpest = peak(details)
+        if self._look is None:
+            return sharpest >= LEAST_DETAIL
+        grey = float(greys[details >= sharpest].mean())
+        return sharpest >= max(LEAST_DETAIL, LEAST_SHARE_OF_TAUGHT_DETAIL * self._look.detail * grey)
+
+    def _blind(self, greys: F64, details: F64, seen: U8) -> list[tuple[tuple[int, int], str]]:
+        """Cameras that are dark, or that show no cloth where their neighbours or the last tile say there is some."""
+        blind = []
+        cloth = details + NOISE > 0.35 * (peak(details) + NOISE)
+        for share in self._shares or [(0, len(greys) * CELL)]:
+            low, high = -(-share[0] // CELL), share[1] // CELL
+            if low >= high or not seen[:, low:high].any():
+                continue
+            if greys[low:high].max() < BLACK:
+                blind.append((share, "no light"))
+            elif cloth[low + 1 : high - 1].mean() < 0.02 and self._expects_cloth(low, high, cloth):
+                blind.append((share, "saturated" if greys[low:high].mean() > 250 else "camera sees no cloth"))
+        return blind
+
+    def _expects_cloth(self, low: int, high: int, cloth: np.ndarray) -> bool:
+        if self._followed:
+            left, right = (side.inset if side else 0 for side in self._sides)
+            return min(high, len(cloth) - right) - max(low, left) > 4 * NARROWING
+        return bool((low >= 4 and cloth[low - 4 : low - 1].all()) or cloth[high + 1 : high + 4].sum() == 3)
+
+    def _follow(self, greys: F64, details: F64, known: np.ndarray) -> None:
+        hidden = (int(known[0]), len(greys) - 1 - int(known[-1]))
+        for index, order in enumerate((slice(None), slice(None, None, -1))):
+            before = self._sides[index]
+            if hidden[index] and self._followed:
+                continue
+            view = slice(hidden[index], len(greys) - hidden[1 - index])
+            side = find_side(greys[order][view], details[order][view])
+            side = side and replace(side, inset=side.inset + hidden[index])
+            torn = self._followed and side and side.inset > (before.inset if before else 0) + NARROWING
+            self._doubted[index] = self._doubted[index] + 1 if torn else 0
+            if not 0 < self._doubted[index] <= PATIENCE:
+                self._sides[index] = side
+        self._followed = self._followed or not any(hidden)
+
+    def _mask_cloth_end(self, grey: F32, detail: F32, usable: U8) -> bool:
+        """Leave out the bare rows before the cloth's beginning or after its end; say whether there were any."""
+        side = self._sides[0] or self._sides[1]
+        if side is None or not grey.size:
+            return False
+        row_grey, row_detail = grey[:, ::8].mean(axis=1), detail[:, ::8].mean(axis=1)
+        cloth = int(np.argsort(row_detail)[len(grey) * 3 // 4])
+        bare = like_background(row_grey, row_detail, side, row_grey[cloth], row_detail[cloth])
+        bare &= row_detail < 0.6 * row_detail[cloth]
+        before, after = int(np.argmin(bare)), int(np.argmin(bare[::-1]))
+        if before:
+            usable[: before + self._selvedge] = 0
+        if after:
+            usable[max(len(usable) - after - self._selvedge, 0) :] = 0
+        return bool(before or after)
+
+    def _cuts(self, grey: F32, detail: F32, area: Box) -> list[Box]:
+        cuts = []
+        for side, order in zip(self._sides, (1, -1), strict=True):
+            if side and (cut := find_cut(grey[:, ::order], detail[:, ::order], side, self._selvedge + 2)):
+                top, bottom, depth = cut
+                x = side.inset if order == 1 else grey.shape[1] - side.inset - depth
+                cuts.append(Box(x * CELL, area.line + top * CELL, depth * CELL, (bottom - top) * CELL))
+        return cuts
+
+    def _out_of_view(self, area: Box, seen: U8) -> list[Gap]:
+        """How much cloth lies beyond the outer cameras cannot be known, so a token width stands for it."""
+        if not self._shares:
+            return []
+        width = max(CELL, area.width // 100)
+        rims = zip(self._sides, (0, -1), (0, area.width - width), strict=True)
+        return [
+            Gap(replace(area, x=x, width=width), "cloth out of view")
+            for side, column, x in rims
+            if side is None and seen[:, column].any()
+        ]
+
+
+def _filled(cells: F32, seen: U8) -> F32:
+    """Unseen cells take the mean of the seen ones in their column."""
+    means = (cells * seen).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
+    return np.asarray(np.where(seen, cells, means), np.float32)

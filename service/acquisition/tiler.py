@@ -1,0 +1,130 @@
+"""Turns strips into tiles."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from drivers.camera import Calibration, CameraCalibration, Loss, Strip
+from kernels.jit import F32, U8
+from kernels.shading import CELL, measure_cells
+from service.acquisition.stitch import Stitcher, shares
+from service.acquisition.survey import Surveyor
+from service.model import OVERVIEW_PX, Band, Box, Gap, Look, Tile
+
+CORE_LINES = 256
+HALO_LINES = 32
+LONGEST_WAIT_LINES = 4096  # a camera this far behind the others is given up on, which bounds memory
+
+
+class Tiler:
+    """Shades, aligns and stitches strips, finds the cloth, and cuts the web into tiles of its whole width."""
+
+    def __init__(self, calibration: Calibration, look: Look | None) -> None:
+        self._calibration = calibration
+        self._look = look
+        self._stitcher: Stitcher | None = None
+        self._surveyor = Surveyor(look, shares(calibration))
+        self._first_line = 0  # of the roll: no halo reaches before it
+        self._line = 0  # where the next core begins
+        self._core_end = 0
+
+    def push(self, event: Strip | Loss) -> list[Tile]:
+        if isinstance(event, Strip) and event.file:
+            return self._cut_image(event)
+        if self._stitcher is None:
+            self._stitcher = Stitcher(_repaired(self._calibration, self._look), event.first_line)
+            self._begin(event.first_line)
+        self._stitcher.add(event)
+        self._stitcher.give_up(event.first_line - LONGEST_WAIT_LINES)
+        tiles = []
+        while self._core_end + HALO_LINES <= self._stitcher.complete_line:
+            tiles.append(self._cut(self._stitcher, self._core_end, HALO_LINES))
+        return tiles
+
+    def restart(self, look: Look | None) -> list[Tile]:
+        """Cut all the lines that every camera has delivered, then begin afresh."""
+        tiles = self._cut_to(self._stitcher, self._stitcher.complete_line) if self._stitcher else []
+        self._look = look
+        self._surveyor = Surveyor(look, shares(self._calibration))
+        if self._stitcher:
+            self._stitcher.recalibrate(_repaired(self._calibration, look))
+        self._begin(self._line)
+        return tiles
+
+    def finish(self) -> list[Tile]:
+        if self._stitcher is None:
+            return []
+        self._stitcher.give_up(self._stitcher.newest_line)
+        return self._cut_to(self._stitcher, self._stitcher.newest_line)
+
+    def warm_up(self) -> None:
+        """Compile the kernels."""
+        self._cut_image(Strip(0, 0, np.zeros((CORE_LINES, CORE_LINES), np.uint8), file="blank"))
+
+    def _begin(self, line: int) -> None:
+        # Cores end one halo before the end of a strip, so that no tile waits for the next strip.
+        lag = -min(0, *(camera.offset_lines for camera in self._calibration.cameras)) % CORE_LINES
+        self._first_line = self._line = line
+        self._core_end = line + max((CORE_LINES - HALO_LINES - lag) // OVERVIEW_PX, 1) * OVERVIEW_PX
+
+    def _cut_image(self, strip: Strip) -> list[Tile]:
+        lines, width = strip.pixels.shape
+        calibration = Calibration(self._calibration.scale, (CameraCalibration(width),))
+        stitcher = Stitcher(_repaired(calibration, self._look), strip.first_line)
+        stitcher.add(strip)
+        piece = Tiler(calibration, self._look)
+        piece._surveyor = Surveyor(self._look, [])
+        piece._first_line = piece._line = strip.first_line
+        piece._core_end = strip.first_line + CORE_LINES
+        tiles = piece._cut_to(stitcher, strip.first_line + lines)
+        return [replace(tile, band=replace(tile.band, file=strip.file)) for tile in tiles]
+
+    def _cut_to(self, stitcher: Stitcher, end_line: int) -> list[Tile]:
+        tiles = []
+        while self._core_end + HALO_LINES <= end_line:
+            tiles.append(self._cut(stitcher, self._core_end, HALO_LINES))
+        if self._line < end_line:
+            tiles.append(self._cut(stitcher, end_line, 0))
+        return tiles
+
+    def _cut(self, stitcher: Stitcher, end_line: int, below: int) -> Tile:
+        core = Box(0, self._line, stitcher.width_px, end_line - self._line)
+        # A short last core takes a longer halo, so that there is enough cloth to judge it against.
+        wanted = max(HALO_LINES, (CORE_LINES - core.lines - below) // HALO_LINES * HALO_LINES)
+        above = min(wanted, core.line - self._first_line)
+        area = Box(0, core.line - above, core.width, above + core.lines + below)
+        stretch = stitcher.render(area.line, area.lines)
+        grey, detail = measure_cells(stretch.pixels)
+        survey = self._surveyor.survey(grey, detail, area, stretch.missing)
+        gaps = tuple(gap for whole in stretch.gaps + survey.gaps if (gap := _within(whole, core)))
+        band = Band(core.line, core.lines, core.width, survey.edges, gaps, stitcher.arrival(core.line))
+        self._line, self._core_end = end_line, end_line + CORE_LINES
+        stitcher.forget(end_line - CORE_LINES)
+        overview = _overview(grey[above // CELL : (above + core.lines) // CELL])
+        return Tile(band, stretch.pixels, above, survey.usable, overview, tuple(survey.cuts))
+
+
+def _within(gap: Gap, core: Box) -> Gap | None:
+    low, high = max(gap.box.line, core.line), min(gap.box.end_line, core.end_line)
+    if low < high or core.line <= gap.box.line < core.end_line:
+        return replace(gap, box=replace(gap.box, line=low, lines=high - low))
+    return None
+
+
+def _overview(grey: F32) -> U8:
+    side = OVERVIEW_PX // CELL
+    rows, columns = grey.shape[0] // side, grey.shape[1] // side
+    lines = grey[: rows * side, : columns * side].reshape(rows, side, columns * side).sum(axis=1)
+    return np.asarray(sum(lines[:, i::side] for i in range(side)) / side**2, np.uint8)
+
+
+def _repaired(calibration: Calibration, look: Look | None) -> Calibration:
+    """A lone camera with no flat field gets the gains of the bad columns that teaching found on it."""
+    camera = calibration.cameras[0]
+    if look is None or not look.bad_columns or len(calibration.cameras) > 1 or camera.gain is not None:
+        return calibration
+    if camera.width_px != look.width_px:
+        return calibration
+    gain = np.ones(camera.width_px, np.float32)
+    gain[list(look.bad_columns)] = look.bad_column_gains
+    return replace(calibration, cameras=(replace(camera, gain=gain),))
