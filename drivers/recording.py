@@ -1,0 +1,176 @@
+"""Raw strips on disk: a folder of uncompressed TIFF files for each camera, an append-only index and a manifest."""
+
+import os
+import struct
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from drivers.calibration import StoredCalibration
+from drivers.camera import Calibration, Loss, Strip
+from drivers.checked import read_small, refusing
+from drivers.errors import InputError
+from drivers.files import write_atomically
+
+MANIFEST = "recording.json"
+INDEX = "index.jsonl"
+HEADER_BYTES = 256
+MOST_STRIP_LINES = 4096
+MOST_ENTRY_BYTES = 1024
+MOST_LOST_LINES = 1 << 26  # 9 km: more than any roll
+MOST_LEAD_LINES = 1 << 16  # cameras further apart than this were not recorded together
+
+
+class _Manifest(BaseModel):
+    format: Literal[1]
+    calibration: StoredCalibration
+
+
+class Entry(BaseModel):
+    """One line of the index: a strip, or with a cause, a loss."""
+
+    camera: int = Field(ge=0)
+    first_line: int = Field(ge=0, lt=1 << 62)
+    lines: int = Field(ge=0, le=MOST_LOST_LINES)
+    cause: str | None = Field(None, max_length=80)
+    length_known: bool = True
+
+    def loss(self) -> Loss | None:
+        if self.cause is None:
+            return None
+        return Loss(self.camera, self.first_line, self.lines, self.cause, self.length_known)
+
+
+def is_recording(path: Path) -> bool:
+    return (path / MANIFEST).exists() or (path / INDEX).exists()
+
+
+def camera_folder(path: Path, camera: int) -> Path:
+    return path / f"camera-{camera}"
+
+
+def _strip_path(path: Path, camera: int, first_line: int) -> Path:
+    return camera_folder(path, camera) / f"{first_line:013d}.tif"  # padded, so that names sort in cloth order
+
+
+@cache
+def _tiff_header(lines: int, width: int) -> bytes:
+    """A baseline grey TIFF whose pixels are one run at a fixed place, so that reading needs no decoder."""
+    short, long = 3, 4
+    tags = [
+        (256, long, width),
+        (257, long, lines),
+        (258, short, 8),  # bits a sample
+        (259, short, 1),  # no compression
+        (262, short, 1),  # 0 is black
+        (273, long, HEADER_BYTES),
+        (277, short, 1),  # samples a pixel
+        (278, long, lines),  # rows a run
+        (279, long, lines * width),
+    ]
+    fields = b"".join(struct.pack("<HHII", tag, kind, 1, value) for tag, kind, value in tags)
+    return (struct.pack("<2sHIH", b"II", 42, 8, len(tags)) + fields).ljust(HEADER_BYTES, b"\0")
+
+
+class RecordingWriter:
+    """Each strip is indexed only once it is written, so a killed writer leaves a whole recording."""
+
+    def __init__(self, path: Path, calibration: Calibration) -> None:
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise InputError(f"{path}: already exists; a recording needs a new or empty folder")
+        self.path = path
+        for camera in range(len(calibration.cameras)):
+            camera_folder(path, camera).mkdir(parents=True)
+        manifest = _Manifest(format=1, calibration=StoredCalibration.of(calibration))
+        write_atomically(path / MANIFEST, manifest.model_dump_json().encode())
+        self._index = (path / INDEX).open("ab", buffering=0)
+
+    def add(self, event: Strip | Loss) -> None:
+        if isinstance(event, Loss):
+            entry = Entry(**vars(event))
+        else:
+            entry = Entry(camera=event.camera, first_line=event.first_line, lines=len(event.pixels))
+            with _strip_path(self.path, event.camera, event.first_line).open("wb") as file:
+                file.write(_tiff_header(*event.pixels.shape))
+                file.write(event.pixels.data)
+        self._index.write(entry.model_dump_json(exclude_defaults=True).encode() + b"\n")
+
+    def close(self) -> None:
+        self._index.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Recording:
+    """A recording as a source. Its lines count from 0, wherever the encoder stood when it was made."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with refusing(path / MANIFEST):
+            self.calibration = _Manifest.model_validate_json(read_small(path / MANIFEST)).calibration.calibration()
+        starts: dict[int, int] = {}
+        ends: dict[int, int] = {}
+        for number, entry in enumerate(self._stored_entries(), 1):
+            starts.setdefault(entry.camera, entry.first_line)
+            if entry.first_line != ends.get(entry.camera, entry.first_line):
+                raise InputError(f"{path / INDEX}: line {number}: does not follow camera {entry.camera}'s last strip")
+            ends[entry.camera] = entry.first_line + entry.lines
+        if len(ends) < len(self.calibration.cameras):
+            raise InputError(f"{path}: the recording does not hold strips of every camera")
+        self._origin = min(starts.values())
+        if max(starts.values()) - self._origin > MOST_LEAD_LINES:
+            raise InputError(f"{path / INDEX}: the cameras start at different places")
+        self._starts = {camera: start - self._origin for camera, start in starts.items()}
+        self._ends = {camera: end - self._origin for camera, end in ends.items()}
+        self.lines = max(self._ends.values())
+
+    def _stored_entries(self) -> Iterator[Entry]:
+        with refusing(self.path / INDEX), (self.path / INDEX).open("rb") as index:
+            for text in iter(lambda: index.readline(MOST_ENTRY_BYTES), b""):
+                if not text.endswith(b"\n") and len(text) < MOST_ENTRY_BYTES:
+                    return  # the writer was cut off in the middle of this one
+                entry = Entry.model_validate_json(text)
+                if entry.camera >= len(self.calibration.cameras):
+                    raise ValueError(f"the calibration has no camera {entry.camera}")
+                if entry.cause is None and not 0 < entry.lines <= MOST_STRIP_LINES:
+                    raise ValueError(f"a strip has 1 to {MOST_STRIP_LINES} lines, not {entry.lines}")
+                yield entry
+
+    def entries(self) -> Iterator[Entry]:
+        """The index, with losses added so that every camera covers every line."""
+        for camera, start in self._starts.items():
+            if start:
+                yield Entry(camera=camera, first_line=0, lines=start, cause="not recorded")
+        for entry in self._stored_entries():
+            entry.first_line -= self._origin
+            if entry.first_line + entry.lines <= self._ends[entry.camera]:  # the recording may still be growing
+                yield entry
+        for camera, end in self._ends.items():
+            if end < self.lines:
+                lines = min(self.lines - end, MOST_LOST_LINES)
+                yield Entry(camera=camera, first_line=end, lines=lines, cause="not recorded")
+
+    def strips(self, from_line: int = 0) -> Iterator[Strip | Loss]:
+        """From the strips that hold `from_line` on; earlier pixels are not read."""
+        for entry in self.entries():
+            if entry.first_line >= from_line or entry.first_line + entry.lines > from_line:
+                yield entry.loss() or self._read(entry)
+
+    def _read(self, entry: Entry) -> Strip:
+        path = _strip_path(self.path, entry.camera, entry.first_line + self._origin)
+        shape = entry.lines, self.calibration.cameras[entry.camera].width_px
+        header, pixels = bytearray(HEADER_BYTES), np.empty(shape, np.uint8)
+        with refusing(path), path.open("rb", buffering=0) as file:
+            if os.readv(file.fileno(), [header, pixels.data]) != HEADER_BYTES + pixels.size:
+                raise ValueError("truncated")
+            if header != _tiff_header(*shape):
+                raise ValueError("not the strip that was recorded")
+        return Strip(entry.camera, entry.first_line, pixels)

@@ -1,0 +1,32 @@
+"""A simulated roll as a source, made strip by strip in constant memory."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from drivers.camera import Scale, Strip
+from simulators.rig import Rig
+from simulators.spec import MM_PER_PX, RollSpec
+from simulators.web import Texture, Web
+
+STRIP_LINES = 256
+
+
+class SimulatedRoll:
+    def __init__(self, spec: RollSpec, texture: Texture | None = None) -> None:
+        self._spec = spec
+        self._rig = Rig(Scale(MM_PER_PX, spec.mm_per_line), spec.cameras, spec.camera_px)
+        self.calibration = self._rig.calibration
+        self.lines = round(spec.length_m * 1000 / spec.mm_per_line)
+        self.web = Web(spec, self.calibration.width_px, self.lines, texture)
+
+    @property
+    def truth(self) -> list[dict[str, Any]]:
+        """The planted defects in cloth order: `class`, `box_px` in the stitched web, and `size_mm`."""
+        return [planted.truth() for planted in self.web.planting.all]
+
+    def strips(self) -> Iterator[Strip]:
+        for line in range(0, self.lines, STRIP_LINES):
+            lines = min(STRIP_LINES, self.lines - line)
+            for camera in range(self._spec.cameras):
+                pixels = self._rig.expose(self.web, camera, line, lines, self._spec.smear, self._spec.seed)
+                yield Strip(camera, line, pixels)

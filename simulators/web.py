@@ -1,0 +1,100 @@
+"""What lies under the cameras: cloth with its selvedges and defects, on a background."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulators.flaws import FLAWS, Patch
+from simulators.lay import Lay, Waves
+from simulators.planting import Planted, Planting
+from simulators.spec import MM_PER_PX, RollSpec
+from simulators.weave import Light, Weave
+
+BACKGROUND_GREYS = {"white": 265, "grey": 62, "dark": 16, "textured": 66}
+CLOTH_SHARE = 0.9  # of the view
+SOFT_PX = 24  # how far the soft border of a defect reaches beyond its box
+
+# A selvedge's light, as a multiple of the cloth's, by share of the way in from the edge.
+SELVEDGE = (0, 0.08, 0.2, 0.35, 0.45, 0.55, 0.93, 1), (1.25, 1.1, 0.66, 0.9, 1.35, 0.84, 0.86, 1)
+
+
+class Scene(Protocol):
+    def render(self, x: int, line: int, width: int, lines: int) -> Light:
+        """A window of the web, which the caller may change."""
+
+
+class Texture(Scene, Protocol):
+    def grey(self, x: NDArray[np.int64], lines: NDArray[np.int64]) -> Light:
+        """The local mean at every line (rows) and web column."""
+
+
+class Web:
+    def __init__(self, spec: RollSpec, view_px: int, lines: int, texture: Texture | None = None) -> None:
+        """`texture` takes the place of the woven fabric."""
+        lay_random, weave_random, edge_random, defect_random = np.random.default_rng(spec.seed).spawn(4)
+        self._lay = Lay(lay_random, view_px, spec.mm_per_line / MM_PER_PX)
+        self._texture = texture or Weave(spec.fabric, self._lay, weave_random, spec.brightness, spec.stretch)
+        width_px = spec.width_mm / MM_PER_PX if spec.width_mm else CLOTH_SHARE * view_px
+        self._edges = (view_px - width_px) / 2, (view_px + width_px) / 2
+        self._selvedge_px = 48 + 8 * (sum(spec.fabric.encode()) % 6)  # a trait of the fabric, not of the roll
+        self._fringe = Waves(edge_random, (1, 900, 160), (0.6, 900, 9))
+        self._background = spec.background
+        self._belt = Waves(edge_random, (5, 400, 9), (4, 60, 60))
+        self.planting = Planting(spec, self._lay, self._edges, lines, defect_random)
+
+    def edges_at(self, line: int) -> tuple[float, float]:
+        """The web columns of the cloth's two edges."""
+        left, right = (self._lay.web_at(u, line * self._lay.aspect)[0] for u in self._edges)
+        return left, right
+
+    def render(self, x: int, line: int, width: int, lines: int) -> Light:
+        light = self._texture.render(x, line, width, lines)
+        window = x - SOFT_PX, line - SOFT_PX, x + width + SOFT_PX, line + lines + SOFT_PX
+        for planted in self.planting.within(*window):
+            if planted.kind != "cut edge":
+                self._paint(light, x, line, planted)
+        self._finish_edge(light, x, line, self._edges[0], 1)
+        self._finish_edge(light, x, line, self._edges[1], -1)
+        for planted in self.planting.within(*window):
+            if planted.kind == "cut edge":  # after the selvedge, which it cuts through
+                self._paint(light, x, line, planted)
+        return light
+
+    def _behind(self, x: int, line: int, shape: tuple[int, ...]) -> Light:
+        grey = np.float32(BACKGROUND_GREYS[self._background])
+        if self._background != "textured":
+            return np.broadcast_to(grey, shape)
+        return grey + self._belt.grid(x + np.arange(shape[1]), line + np.arange(shape[0])).astype(np.float32)
+
+    def _finish_edge(self, light: Light, x: int, line: int, edge_u: float, inward: int) -> None:
+        """Weave the selvedge, and put background beyond it."""
+        lines, width = light.shape
+        reach = self._selvedge_px + 8
+        near_x = self._lay.web_at(edge_u, line * self._lay.aspect)[0]
+        start, end = np.clip(sorted((near_x - inward * 24 - x, near_x + inward * (reach + 16) - x)), 0, width).astype(
+            int
+        )
+        outside = slice(0, start) if inward > 0 else slice(end, width)
+        light[:, outside] = self._behind(x + outside.start, line, light[:, outside].shape)
+        if start < end:
+            rows = line + np.arange(lines)
+            edge_x = 2 * edge_u - self._lay.cloth_at(edge_u, rows)[0]
+            depth = (inward * (x + np.arange(start, end) - edge_x)).astype(np.float32)
+            profile = np.interp(np.arange(4 * reach) / 4 / self._selvedge_px, *SELVEDGE).astype(np.float32)
+            selvedge = light[:, start:end] * profile.take((4 * depth).astype(np.intp), mode="clip")
+            cover = np.clip((depth + self._fringe.grid([edge_u], rows).astype(np.float32)) / 2 + 0.5, 0, 1)
+            behind = self._behind(x + start, line, cover.shape)
+            light[:, start:end] = behind + (selvedge - behind) * cover
+
+    def _paint(self, light: Light, x: int, line: int, planted: Planted) -> None:
+        left, top = max(planted.box[0] - SOFT_PX, x), max(planted.box[1] - SOFT_PX, line)
+        part = light[top - line : planted.box[3] + SOFT_PX - line, left - x : planted.box[2] + SOFT_PX - x]
+        columns, rows = left + np.arange(part.shape[1]), top + np.arange(part.shape[0])
+        u, v = self._lay.cloth_at(columns, rows)
+        outward = 1 if planted.centre[0] < sum(self._edges) / 2 else -1
+        a = (outward * (u - planted.centre[0]) / planted.half_px[0]).astype(np.float32)
+        b = ((v - planted.centre[1]) / planted.half_px[1]).astype(np.float32)
+        grey = self._texture.grey(columns, rows)
+        patch = Patch(part, self._behind(left, top, part.shape), a, b, planted.half_px, grey, planted.seed)
+        part[:] = FLAWS[planted.kind].paint(patch)
