@@ -36,7 +36,7 @@ class Entry(BaseModel):
     camera: int = Field(ge=0)
     first_line: int = Field(ge=0, lt=1 << 62)
     lines: int = Field(ge=0, le=MOST_LOST_LINES)
-    cause: str | None = Field(None, max_length=80)
+    cause: str | None = Field(default=None, max_length=80)
     length_known: bool = True
 
     def loss(self) -> Loss | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simulators.weave import Light
 
@@ -44,8 +45,8 @@ class Patch:
         return self.grey + (self.light - self.grey) * kept
 
 
-def _step(distance: Light) -> Light:
-    return np.clip(distance + 0.5, 0, 1)
+def _step(distance: NDArray[np.floating]) -> Light:
+    return np.asarray(np.clip(distance + 0.5, 0, 1))
 
 
 def _ridge(side: Light) -> Light:
@@ -112,7 +113,8 @@ def _pilling(patch: Patch) -> Light:
         ball = np.exp(-np.minimum(across**2 + along**2, 30))
         balls -= along * ball
         cover += ball
-    return patch.mixed(patch.flattened(0.2), np.minimum(1.5 * cover, 1)) + 1.2 * patch.grey * np.clip(balls, -0.5, 0.5)
+    relief: Light = 1.2 * patch.grey * np.clip(balls, -0.5, 0.5)
+    return patch.mixed(patch.flattened(0.2), np.minimum(1.5 * cover, 1)) + relief
 
 
 def _netting(patch: Patch) -> Light:

@@ -24,7 +24,7 @@ class Waves:
 
     def grid(self, x: ArrayLike, y: ArrayLike) -> Floats:
         """The field at every y (rows) and x (columns)."""
-        rows = np.outer(y, self._along) + self._phase
+        rows = np.outer(np.asarray(y), self._along) + self._phase
         columns = np.outer(self._across, np.asarray(x))
         return np.asarray(
             (self._height * np.sin(rows)) @ np.cos(columns) + (self._height * np.cos(rows)) @ np.sin(columns)

@@ -15,13 +15,13 @@ def end_line(event: Strip | Loss) -> int:
 class Looped:
     """A source played several times, or with `times` None for ever, as one roll."""
 
-    def __init__(self, source: Source, times: int | None) -> None:
-        self._source, self._times = source, times
+    def __init__(self, source: Source, times: int | None, first_line: int = 0) -> None:
+        self._source, self._times, self._first_line = source, times, first_line
         self.calibration = source.calibration
         self.lines = None if times is None or source.lines is None else times * source.lines
 
     def strips(self) -> Iterator[Strip | Loss]:
-        end = 0
+        end = self._first_line
         for _ in itertools.islice(itertools.count(), self._times):
             start = end
             for event in self._source.strips():

@@ -39,7 +39,7 @@ class Plant(BaseModel):
     kind: Kind
     position_m: float = Field(ge=0)
     across_mm: float = Field(ge=0)
-    size_mm: float | None = Field(None, ge=0.5, le=100_000)
+    size_mm: float | None = Field(default=None, ge=0.5, le=100_000)
 
 
 def _plant(text: Any) -> Any:
@@ -54,22 +54,22 @@ class RollSpec(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     fabric: Fabric = "twill"
-    length_m: float = Field(5, ge=0.03, le=10_000)
-    defects: int = Field(0, ge=0, le=100_000)
-    seed: int = Field(0, ge=0)
-    classes: tuple[Kind, ...] = Field(KINDS, min_length=1)
+    length_m: float = Field(default=5, ge=0.03, le=10_000)
+    defects: int = Field(default=0, ge=0, le=100_000)
+    seed: int = Field(default=0, ge=0)
+    classes: tuple[Kind, ...] = Field(default=KINDS, min_length=1)
     plant: tuple[Annotated[Plant, BeforeValidator(_plant)], ...] = ()
-    running_end: float | None = Field(None, ge=0)
+    running_end: float | None = Field(default=None, ge=0)
     seam_m: tuple[Annotated[float, Field(gt=0)], ...] = ()
-    repeat_m: float | None = Field(None, ge=0.05)
-    brightness: float = Field(1, ge=0.1, le=2)
-    stretch: float = Field(1, ge=0.8, le=1.25)
-    width_mm: float | None = Field(None, ge=50)
+    repeat_m: float | None = Field(default=None, ge=0.05)
+    brightness: float = Field(default=1, ge=0.1, le=2)
+    stretch: float = Field(default=1, ge=0.8, le=1.25)
+    width_mm: float | None = Field(default=None, ge=50)
     background: Background = "white"
-    mm_per_line: float = Field(MM_PER_PX, ge=0.07, le=0.42)
-    smear: float = Field(0, ge=0, le=1)
-    cameras: int = Field(3, ge=1, le=MOST_CAMERAS)
-    camera_px: int = Field(4096, ge=512, le=MOST_CAMERA_PX)
+    mm_per_line: float = Field(default=MM_PER_PX, ge=0.07, le=0.42)
+    smear: float = Field(default=0, ge=0, le=1)
+    cameras: int = Field(default=3, ge=1, le=MOST_CAMERAS)
+    camera_px: int = Field(default=4096, ge=512, le=MOST_CAMERA_PX)
 
     @classmethod
     def parse(cls, text: str) -> Self:

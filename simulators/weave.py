@@ -76,7 +76,7 @@ def _repeat(fabric: Fabric) -> Light:
 def _yarn() -> Light:
     """Thickness along one very long yarn, a sample a pixel. Each end and pick is a different piece of it."""
     fibres, drafts = np.random.default_rng(0).standard_normal((2, YARN_SAMPLES))
-    return (0.85 * _smoothed(fibres, 2.5) + 0.5 * _smoothed(drafts, 30)).astype(np.float32)
+    return np.asarray(0.85 * _smoothed(fibres, 2.5) + 0.5 * _smoothed(drafts, 30), np.float32)
 
 
 @numba.njit(inline="always")  # type: ignore[untyped-decorator]

@@ -25,3 +25,17 @@ def open_source(text: str, mm_per_px: float | None = None, mm_per_line: float | 
             raise InputError(f"{name} {pitch:g}: must be from 0.001 to 10")
     across = mm_per_px or MM_PER_PX
     return ImageSource(Path(text), Scale(across, mm_per_line or across))
+
+
+def replayed(
+    source: str,
+    speed_m_per_min: float | None,
+    loops: int = 1,
+    through: str | None = None,
+    faults: Path | None = None,
+    first_line: int = 0,
+) -> Source:
+    """A source as a line would deliver it. No speed means as fast as it is taken, and 0 loops for ever."""
+    from simulators.replay import Looped, Paced
+
+    return Paced(Looped(open_source(source), loops or None, first_line), speed_m_per_min)
