@@ -46,7 +46,6 @@ class Look:
 
     grey: float
     detail: float  # mean difference between neighbouring pixels, as a share of the grey
-    selvedge_px: int = 0
     width_px: int = 0  # of the camera that has the bad columns
     bad_columns: tuple[int, ...] = ()
     bad_column_gains: tuple[float, ...] = ()

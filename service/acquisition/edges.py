@@ -16,6 +16,8 @@ REACH = 16  # cells compared on each side of a step; also the widest selvedge th
 LEAST_STEP = 1.4  # in detail
 LEAST_STEP_WITH_SHADE = 1.1  # enough where the grey jumps too
 SHADE_JUMP = 0.12
+WHITE = 220
+NARROWEST_SELVEDGE, WIDEST_SELVEDGE = 7, 18  # cells
 CUT_DEPTH = 3  # cells; less is fringe and wander
 
 
@@ -24,6 +26,7 @@ class Side:
     """One edge, counted from its own side of the web, and the background beyond it."""
 
     inset: int
+    selvedge: int  # its width
     grey: float
     detail: float
 
@@ -54,7 +57,8 @@ def find_side(grey: F64, detail: F64) -> Side | None:
         return None
     start = np.maximum(at - reach, 0)
     outside = (total[at] - total[start]) / (at - start)
-    step = inside[at] / outside
+    # A crease has more detail than the cloth beside it too, but not for long.
+    step = np.minimum(inside[at], 1.2 * inside[np.minimum(at + reach, len(inside) - 1)]) / outside
     shade = np.abs(np.log((grey[at + 1] + 1) / (grey[at - 2] + 1)))
     plain_outside = (outside < SURELY_CLOTH * (peak(detail) + NOISE)) & (total[at] / at < 1.3 * outside)
     possible = plain_outside & ((step > LEAST_STEP) | ((step > LEAST_STEP_WITH_SHADE) & (shade > SHADE_JUMP)))
@@ -73,7 +77,22 @@ def _outermost(grey: F64, detail: F64, body: int) -> Side:
     changed = (np.abs(grey[near] - back_grey) > 2 * SHADE_JUMP * max(back_grey, 40)) | (
         detail[near] + NOISE > LEAST_STEP * (back_detail + NOISE) + NOISE
     )
-    return Side(first + int(np.argmax(changed)) if changed.any() else body, back_grey, back_detail)
+    if back_grey > WHITE:
+        changed &= grey[near] < (back_grey + grey[body : body + REACH].mean()) / 2  # dirt and fringe are lighter
+    inset = first + int(np.argmax(changed)) if changed.any() else body
+    return Side(inset, _selvedge(grey[inset:], detail[inset:]), back_grey, back_detail)
+
+
+def _selvedge(grey: F64, detail: F64) -> int:
+    """How far in from the edge the cloth differs, all along the tile, from the body next to it."""
+    if len(grey) < 3 * WIDEST_SELVEDGE:
+        return NARROWEST_SELVEDGE
+    unlike = np.zeros(WIDEST_SELVEDGE, bool)
+    for values, least in ((grey, 0.06), (detail + NOISE, 0.3)):
+        body = np.sort(values[WIDEST_SELVEDGE : 2 * WIDEST_SELVEDGE])
+        middle = body[len(body) // 2]
+        unlike |= np.abs(values[:WIDEST_SELVEDGE] - middle) > max(least * middle, body[-2] - body[1])
+    return max(NARROWEST_SELVEDGE, int(np.flatnonzero(unlike).max(initial=0)) + 3)
 
 
 def like_background(grey: F32, detail: F32, side: Side, cloth_grey: float, cloth_detail: float) -> np.ndarray:
@@ -87,8 +106,9 @@ def like_background(grey: F32, detail: F32, side: Side, cloth_grey: float, cloth
     return np.asarray(3 * distance(side.grey, side.detail) < distance(cloth_grey, cloth_detail))
 
 
-def find_cut(grey: F32, detail: F32, side: Side, width: int) -> tuple[int, int, int] | None:
-    """First row, end row and depth of a notch through which the background shows in the outer `width` cells."""
+def find_cut(grey: F32, detail: F32, side: Side) -> tuple[int, int, int] | None:
+    """First row, end row and depth of a notch through which the background shows in the selvedge."""
+    width = side.selvedge + 2
     rim = slice(side.inset, side.inset + width)
     body = slice(side.inset + width, side.inset + 2 * width)
     if not grey[:, body].size:

@@ -12,7 +12,7 @@ from service.model import Box, Gap, Look
 BLACK = 5.0  # grey; even a dark background returns more light than this
 LEAST_DETAIL = 1.5  # grey levels; a surface with less is bare whatever the style
 LEAST_SHARE_OF_TAUGHT_DETAIL = 0.25
-DEFAULT_SELVEDGE_PX = 48
+END_MARGIN = 6  # cells left out at the frayed beginning and end of the cloth
 NARROWING = 2  # cells a band; an edge that comes in faster is torn, and the tear is left in view of the detectors
 PATIENCE = 8  # bands after which a narrower cloth is believed
 
@@ -31,7 +31,6 @@ class Surveyor:
     def __init__(self, look: Look | None, shares: list[tuple[int, int]]) -> None:
         self._look = look
         self._shares = shares
-        self._selvedge = -(-(look.selvedge_px if look else DEFAULT_SELVEDGE_PX) // CELL)
         self._sides: list[Side | None] = [None, None]
         self._doubted = [0, 0]
         self._followed = False
@@ -59,7 +58,7 @@ class Surveyor:
         self._follow(greys, details, known)
         left, right = (side.inset if side else 0 for side in self._sides)
         survey.edges = (left * CELL, (len(greys) - right) * CELL if right else area.width)
-        first, last = (side.inset + self._selvedge if side else 0 for side in self._sides)
+        first, last = (side.inset + side.selvedge if side else 0 for side in self._sides)
         inner = slice(first, max(len(greys) - last, first))
         survey.usable[:, inner] = seen[:, inner]
         if not self._mask_cloth_end(grey[:, inner], detail[:, inner], survey.usable) and not missing:
@@ -120,15 +119,15 @@ class Surveyor:
         bare &= row_detail < 0.6 * row_detail[cloth]
         before, after = int(np.argmin(bare)), int(np.argmin(bare[::-1]))
         if before:
-            usable[: before + self._selvedge] = 0
+            usable[: before + END_MARGIN] = 0
         if after:
-            usable[max(len(usable) - after - self._selvedge, 0) :] = 0
+            usable[max(len(usable) - after - END_MARGIN, 0) :] = 0
         return bool(before or after)
 
     def _cuts(self, grey: F32, detail: F32, area: Box) -> list[Box]:
         cuts = []
         for side, order in zip(self._sides, (1, -1), strict=True):
-            if side and (cut := find_cut(grey[:, ::order], detail[:, ::order], side, self._selvedge + 2)):
+            if side and (cut := find_cut(grey[:, ::order], detail[:, ::order], side)):
                 top, bottom, depth = cut
                 x = side.inset if order == 1 else grey.shape[1] - side.inset - depth
                 cuts.append(Box(x * CELL, area.line + top * CELL, depth * CELL, (bottom - top) * CELL))
