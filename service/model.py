@@ -78,6 +78,8 @@ class Tile:
     usable: NDArray[np.uint8]  # 1 for each cell of `pixels` that is cloth to inspect
     overview: NDArray[np.uint8]  # the band's own lines, shrunk by OVERVIEW_PX
     cuts: tuple[Box, ...] = ()  # notches in the selvedge, which is otherwise not inspected
+    # Grey and detail of `pixels`, shrunk by OVERVIEW_PX, as log ratios to the cloth before. An image has none.
+    drift: NDArray[np.float32] = field(default_factory=lambda: np.empty((2, 0, 0), np.float32))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -96,6 +98,7 @@ class Fragment:
     peak_line: int
     score: float
     detectors: tuple[str, ...]
+    line: str = ""  # "warp" or "weft" if it is long that way
     picture: Picture | None = None
 
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from drivers.camera import Calibration, CameraCalibration, Loss, Strip
-from kernels.jit import F32, U8
+from kernels.filters import pool
 from kernels.shading import CELL, measure_cells
+from service.acquisition.drift import SIDE, Drift
 from service.acquisition.stitch import Stitcher, shares
 from service.acquisition.survey import Surveyor
 from service.model import OVERVIEW_PX, Band, Box, Gap, Look, Tile
@@ -24,6 +25,7 @@ class Tiler:
         self._look = look
         self._stitcher: Stitcher | None = None
         self._surveyor = Surveyor(look, shares(calibration))
+        self._drift: Drift | None = None
         self._first_line = 0  # of the roll: no halo reaches before it
         self._line = 0  # where the next core begins
         self._core_end = 0
@@ -59,12 +61,16 @@ class Tiler:
 
     def warm_up(self) -> None:
         """Compile the kernels."""
-        self._cut_image(Strip(0, 0, np.zeros((CORE_LINES, CORE_LINES), np.uint8), file="blank"))
+        for writeable in (True, False):
+            pixels = np.zeros((CORE_LINES, CORE_LINES), np.uint8)
+            pixels.flags.writeable = writeable
+            self._cut_image(Strip(0, 0, pixels, file="blank"))
 
     def _begin(self, line: int) -> None:
         # Cores end one halo before the end of a strip, so that no tile waits for the next strip.
         lag = -min(0, *(camera.offset_lines for camera in self._calibration.cameras)) % CORE_LINES
         self._first_line = self._line = line
+        self._drift = Drift()
         self._core_end = line + max((CORE_LINES - HALO_LINES - lag) // OVERVIEW_PX, 1) * OVERVIEW_PX
 
     def _cut_image(self, strip: Strip) -> list[Tile]:
@@ -100,8 +106,9 @@ class Tiler:
         band = Band(core.line, core.lines, core.width, survey.edges, gaps, stitcher.arrival(core.line))
         self._line, self._core_end = end_line, end_line + CORE_LINES
         stitcher.forget(end_line - CORE_LINES)
-        overview = _overview(grey[above // CELL : (above + core.lines) // CELL])
-        return Tile(band, stretch.pixels, above, survey.usable, overview, tuple(survey.cuts))
+        overview = pool(grey[above // CELL : (above + core.lines) // CELL], SIDE, SIDE)
+        tile = Tile(band, stretch.pixels, above, survey.usable, overview.astype(np.uint8), tuple(survey.cuts))
+        return replace(tile, drift=self._drift.measure(grey, detail, survey.usable)) if self._drift else tile
 
 
 def _within(gap: Gap, core: Box) -> Gap | None:
@@ -109,13 +116,6 @@ def _within(gap: Gap, core: Box) -> Gap | None:
     if low < high or core.line <= gap.box.line < core.end_line:
         return replace(gap, box=replace(gap.box, line=low, lines=high - low))
     return None
-
-
-def _overview(grey: F32) -> U8:
-    side = OVERVIEW_PX // CELL
-    rows, columns = grey.shape[0] // side, grey.shape[1] // side
-    lines = grey[: rows * side, : columns * side].reshape(rows, side, columns * side).sum(axis=1)
-    return np.asarray(sum(lines[:, i::side] for i in range(side)) / side**2, np.uint8)
 
 
 def _repaired(calibration: Calibration, look: Look | None) -> Calibration:

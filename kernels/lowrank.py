@@ -1,0 +1,70 @@
+"""Joint low-rank decomposition of McDerf features, and the background model that is learnt from it."""
+
+import numpy as np
+
+from kernels.jit import F32, F64
+
+ROUNDS = 60
+GROWTH = 1.25  # of the penalty, each round
+TOLERANCE = 1e-4
+RIDGE = 1e-3  # of the mean variance; no direction is trusted to be quieter than this
+
+
+def decompose(features: F64, weight: float | None = None) -> tuple[F64, F64]:
+    """Split features (orientations, taps, patches) into L and S by augmented Lagrange multipliers.
+
+    Minimises  sum_k ||L_k||_* + weight * ||[S_1; ...; S_H]||_2,1  subject to  F_k = L_k + S_k.
+    The default weight leaves about a twentieth of the patches room to be sparse, whatever their number.
+    """
+    orientations, taps, patches = features.shape
+    weight = weight or float(np.sqrt(orientations * min(taps, 20) / patches))
+    size = float(np.linalg.norm(features)) + 1e-12
+    penalty = 1.25 * np.sqrt(orientations) / size
+    low, sparse, multiplier = np.zeros_like(features), np.zeros_like(features), np.zeros_like(features)
+    for _ in range(ROUNDS):
+        low = _shrink_singular_values(features - sparse + multiplier / penalty, 1 / penalty)
+        rest = features - low + multiplier / penalty
+        norms = np.sqrt(np.einsum("ktp,ktp->p", rest, rest)) + 1e-12
+        sparse = rest * np.maximum(1 - weight / penalty / norms, 0)
+        error = features - low - sparse
+        if np.linalg.norm(error) < TOLERANCE * size:
+            break
+        multiplier += penalty * error
+        penalty *= GROWTH
+    return low, sparse
+
+
+def _shrink_singular_values(matrices: F64, by: float) -> F64:
+    """There are far fewer taps than patches, so the small Gram matrix gives the singular vectors."""
+    squares, vectors = np.linalg.eigh(matrices @ matrices.transpose(0, 2, 1))
+    kept = np.maximum(1 - by / np.sqrt(np.maximum(squares, 1e-24)), 0)
+    return np.asarray((vectors * kept[:, None, :]) @ vectors.transpose(0, 2, 1) @ matrices)
+
+
+def saliency(sparse: F64) -> F64:
+    """Each patch's column norms, summed over the orientations."""
+    return np.asarray(np.linalg.norm(sparse, axis=1).sum(axis=0))
+
+
+def ordinary(values: F64 | F32, spreads: float) -> np.ndarray:
+    """Which values lie no more than `spreads` robust deviations above the median."""
+    middle = np.median(values)
+    return np.asarray(values <= middle + spreads * 1.4826 * np.median(np.abs(values - middle)))
+
+
+def background(blocks: list[F64]) -> F32:
+    """One whitening matrix an orientation, from blocks of features that may hold defects.
+
+    The decomposition says which patches are background. Their principal directions are its subspace; a matrix's
+    rows are those directions and the residual's, each divided by the spread that good cloth has along it.
+    """
+    kept = [block[:, :, ordinary(saliency(decompose(block)[1]), 5)] for block in blocks]
+    patches = np.concatenate(kept, axis=2)
+    good = np.ones(patches.shape[2], bool)
+    for _ in range(4):
+        # A defect that crosses a whole block is itself of low rank, and shows only against the other blocks.
+        sample = patches[:, :, good]
+        variances, directions = np.linalg.eigh(sample @ sample.transpose(0, 2, 1) / sample.shape[2])
+        whitening = directions.transpose(0, 2, 1) / np.sqrt(variances + RIDGE * variances.mean() + 1e-9)[:, :, None]
+        good = ordinary(saliency(whitening @ patches), 3)
+    return np.asarray(whitening, np.float32)

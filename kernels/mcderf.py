@@ -1,0 +1,115 @@
+"""McDerf features for every patch of the cloth, on orientation maps that are pooled as they are made.
+
+The paper blurs six full-size maps at every scale. Its smallest ring is wider than a cell, so pooling each map
+to cells first loses little and leaves a 64th of the work.
+"""
+
+import numpy as np
+
+from kernels.filters import gaussian, smooth
+from kernels.jit import F32, I16, I32, U8, kernel
+
+ORIENTATIONS = 6
+CELL = 8
+PATCH_CELLS = 2
+SPAN = 1024  # columns worked on at once; a constant, so that the compiler knows the sums do not overlap
+BLURS = (0.85, 1.5, 3.0)  # in cells; each is applied to the one before, so the scales about double
+
+# Offsets in cells from a patch's first cell. The rings' radii are 0.7, 1.6 and 2.9 cells.
+RINGS = (
+    ((0, 0), (0, 1), (1, 0), (1, 1)),
+    ((-1, 0), (-1, 1), (0, -1), (1, -1), (0, 2), (1, 2), (2, 0), (2, 1)),
+    ((-2, -1), (-2, 2), (-1, -2), (2, -2), (-1, 3), (2, 3), (3, -1), (3, 2)),
+)
+TAPS = np.array([(scale, dy, dx) for scale, ring in enumerate(RINGS) for dy, dx in ring], np.int32)
+_WEIGHTS = [gaussian(sigma) for sigma in BLURS]
+
+
+@kernel
+def _add_gradients(above: U8, left: U8, right: U8, below: U8, count: int, sums: I16) -> None:
+    """Derivatives at 0, 60 and 120 degrees, with sin 60 taken as 7/8. Eight rows of them fit 16 bits."""
+    for i in range(min(count, SPAN)):
+        gx, gy = np.int16(np.int16(right[i]) - np.int16(left[i])), np.int16(np.int16(below[i]) - np.int16(above[i]))
+        flat, rising = np.int16(8 * gx), np.int16(4 * gx + 7 * gy)
+        falling = np.int16(rising - flat)
+        sums[i] += max(flat, np.int16(0))
+        sums[SPAN + i] += max(rising, np.int16(0))
+        sums[2 * SPAN + i] += max(falling, np.int16(0))
+        sums[3 * SPAN + i] += flat
+        sums[4 * SPAN + i] += rising
+
+
+@kernel
+def _sum_cells(sums: I16, pairs: I32, cells: F32) -> None:
+    words = sums.view(np.int32)
+    for i in range(len(pairs)):
+        pairs[i] = np.int32(np.int32(np.int16(words[i])) + np.int32(words[i] >> 16))
+    for i in range(len(cells)):
+        total = np.int32(pairs[4 * i] + pairs[4 * i + 1] + pairs[4 * i + 2] + pairs[4 * i + 3])
+        cells[i] = np.float32(total) * np.float32(1 / (8 * CELL * CELL))
+
+
+@kernel
+def orientation_maps(pixels: U8, x: int, width: int) -> F32:
+    """(6, rows / 8, width / 8): cell means of max(dI/do, 0) for o = 0, 60 ... 300 degrees, from column `x` on.
+
+    Derivatives are central differences; the outermost pixels of `pixels` take their neighbours' derivative.
+    """
+    rows, last = pixels.shape[0], pixels.shape[1] - 1
+    maps = np.empty((ORIENTATIONS, rows // CELL, width // CELL), np.float32)
+    sums, pairs = np.empty(5 * SPAN, np.int16), np.empty(5 * SPAN // 2, np.int32)
+    cells = np.empty((5, SPAN // CELL), np.float32)
+    for row in range(rows // CELL):
+        for start in range(x, x + width, SPAN):
+            end = min(start + SPAN, x + width)
+            low, high = max(start, 1), min(end, last)
+            sums[:] = 0
+            for line in range(row * CELL, (row + 1) * CELL):
+                y = min(max(line, 1), rows - 2)
+                above, middle, below = pixels[y - 1, low:], pixels[y], pixels[y + 1, low:]
+                _add_gradients(above, middle[low - 1 :], middle[low + 1 :], below, high - low, sums[low - start :])
+            for part in range(0, 5 * SPAN, SPAN):
+                sums[part] = sums[part + low - start]
+                sums[part + end - start - 1] = sums[part + high - start - 1]
+            _sum_cells(sums, pairs, cells.reshape(-1))
+            first, count = (start - x) // CELL, (end - start) // CELL
+            for o in range(3):
+                forward, backward, rectified = maps[o, row, first:], maps[o + 3, row, first:], cells[o]
+                flat, rising = np.float32((1, 0, -1)[o]), np.float32(o > 0)
+                for i in range(count):
+                    forward[i] = rectified[i]
+                    # max(-d, 0) = max(d, 0) - d
+                    backward[i] = rectified[i] - flat * cells[3, i] - rising * cells[4, i]
+    return maps
+
+
+@kernel
+def _sample(sharp: F32, blurred: F32, taps: I32, first_row: int, out: F32) -> None:
+    rows, columns = sharp.shape
+    ring = np.empty(columns + 6, np.float32)
+    inner = ring[2:]
+    for tap in range(len(taps)):
+        for patch_row in range(out.shape[1]):
+            y = min(max(PATCH_CELLS * (first_row + patch_row) + taps[tap, 1], 0), rows - 1)
+            a, b = sharp[y], blurred[y]
+            for i in range(columns):
+                inner[i] = a[i] - b[i]
+            ring[:2] = inner[0]
+            inner[columns:] = inner[columns - 1]
+            source, target = ring[2 + taps[tap, 2] :], out[tap, patch_row]
+            for i in range(len(target)):
+                target[i] = source[2 * i]
+
+
+def features(maps: F32, first_row: int, rows: int) -> F32:
+    """One orientation's feature matrix (taps, rows, columns), for `rows` rows of 16 px patches.
+
+    Each tap is a difference of Gaussians of `maps`, at the scale of its ring.
+    """
+    out = np.empty((len(TAPS), rows, maps.shape[1] // PATCH_CELLS), np.float32)
+    first = 0
+    for ring, weights in zip(RINGS, _WEIGHTS, strict=True):
+        blurred = smooth(maps, weights, weights)
+        _sample(maps, blurred, TAPS[first : first + len(ring)], first_row, out[first : first + len(ring)])
+        maps, first = blurred, first + len(ring)
+    return out

@@ -1,0 +1,210 @@
+"""The three detectors, as channels that each respond to one kind of departure from good cloth."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from kernels import mcderf, rccr
+from kernels.filters import contrast, gaussian, halve, pool, smooth
+from kernels.jit import F32, I32, U8
+from kernels.scoring import add_norms, local_level
+from kernels.shading import CELL
+from service.inspection.style import Texture
+from service.model import OVERVIEW_PX, Box, Tile
+
+PATCH = CELL * mcderf.PATCH_CELLS
+LEVEL_BLOCK_PX = (32, 64)  # along, across
+BORDER_SHARE = 0.75  # mirrored cloth counts twice in a filter, so the outermost cells are noisier by about a third
+
+# In the pixels of whichever pyramid level they are applied to.
+_SPOT, _GROUND, _YARN, _BOX, _WIDE = (gaussian(sigma) for sigma in (1.25, 0.8, 0.8, 100, 1.5))
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """One channel on one area. Value (y, x) speaks for the area's cells rows[:, y] and columns[:, x]."""
+
+    channel: str
+    values: F32
+    level: F32  # of ordinary cloth, for each column of values
+    rows: I32
+    columns: I32
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    """A rectangle of unbroken cloth in a tile, in the tile's own pixels. Its width is whole patches."""
+
+    tile: Tile
+    box: Box
+
+    @property
+    def lines(self) -> U8:
+        return self.tile.pixels[self.box.line : self.box.end_line]
+
+    @property
+    def pixels(self) -> U8:
+        return self.lines[:, self.box.x : self.box.end_x]
+
+    @property
+    def core(self) -> tuple[int, int]:
+        """The lines that the tile owns, counted from the area's first."""
+        first = self.tile.above - self.box.line
+        return max(first, 0), min(first + self.tile.band.lines, self.box.lines)
+
+
+@lru_cache(maxsize=256)
+def _spans(starts: range, size: int, limit: int) -> I32:
+    """First and end cell of units that start at these pixels; the last unit is pushed back to end at `limit`."""
+    first = np.minimum(np.array(starts), limit - size)
+    return np.asarray([(first + CELL // 2) // CELL, (first + size + CELL // 2) // CELL], np.int32).clip(
+        0, limit // CELL
+    )
+
+
+def _grid(count: int, size: int, limit: int, first: int = 0) -> I32:
+    return _spans(range(first, first + count * size, size), size, limit)
+
+
+def _level(magnitudes: F32, along_px: int, across_px: int) -> F32:
+    rows, columns = (
+        max(LEVEL_BLOCK_PX[0] // along_px, 1),
+        1 << max((LEVEL_BLOCK_PX[1] // across_px).bit_length() - 1, 0),
+    )
+    return local_level(pool(magnitudes, rows, columns), columns, magnitudes.shape[1])
+
+
+def responses(area: Area, texture: Texture, only: str | None, seconds: dict[str, float]) -> Iterator[Response]:
+    """Run the detectors, and add the time that each takes to `seconds`."""
+    start = time.perf_counter()
+    pyramid = grey_pyramid(area)
+    detectors = {
+        "contrast": lambda: [*_contrasts(area, pyramid), *_drifts(area)],
+        "rccr": lambda: _rccr(area, pyramid[2], texture),
+        "low-rank": lambda: _low_rank(area, texture),
+    }
+    for name, detect in detectors.items():
+        if only in (None, name):
+            yield from detect()
+            seconds[name] = seconds.get(name, 0.0) + time.perf_counter() - start
+            start = time.perf_counter()
+
+
+def detector_of(channel: str) -> str:
+    return channel if channel in ("rccr", "low-rank") else "contrast"
+
+
+def grey_pyramid(area: Area) -> list[F32]:
+    """The area at a half, a quarter and so on to a 32nd of its size. Level 2 has one value a cell."""
+    pyramid = [halve(area.lines, area.box.x, area.box.width)]
+    while len(pyramid) < 5:
+        pyramid.append(halve(pyramid[-1], 0, pyramid[-1].shape[1]))
+    return pyramid
+
+
+def _contrasts(area: Area, pyramid: list[F32]) -> Iterator[Response]:
+    """Spots of three sizes and lines in both directions, each against the cloth round it."""
+    half, cells = pyramid[0], pyramid[2]
+    maps = {
+        name: contrast(pyramid[n], _SPOT, _SPOT, smooth(pyramid[n + 2], _GROUND, _GROUND), (4, 4), (4 >> n, 4 >> n))
+        for n, name in enumerate(("speck", "spot", "stain"))
+    }
+    maps["warp"] = contrast(pool(half, 4, 1), _BOX, _YARN, smooth(cells, _BOX, _GROUND), (1, 4), (1, 4))
+    maps["weft"] = contrast(pool(half, 1, 8), _YARN, _BOX, smooth(pool(cells, 1, 2), _GROUND, _BOX), (4, 1), (4, 1))
+    for name, (bright, dark, magnitudes) in maps.items():
+        across = area.box.width // bright.shape[1]
+        level = _level(magnitudes, CELL, across)
+        rows, columns = _grid(len(bright), CELL, area.box.lines), _grid(bright.shape[1], across, area.box.width)
+        for polarity, values in (("bright", bright), ("dark", dark)):
+            values[:: len(values) - 1] *= BORDER_SHARE
+            values[:, :: values.shape[1] - 1] *= BORDER_SHARE
+            yield Response(f"{polarity} {name}", values, level, rows, columns)
+
+
+def _drifts(area: Area) -> Iterator[Response]:
+    """Changes too wide for any filter within a tile. They are not divided by a local level, which would hide them."""
+    box, side = area.box, OVERVIEW_PX
+    top, left = -(-box.line // side), -(-box.x // side)
+    drift = area.tile.drift[:, top : box.end_line // side, left : box.end_x // side]
+    if not drift.size:
+        return
+    rows = _grid(drift.shape[1], side, box.lines, top * side - box.line)
+    columns = _grid(drift.shape[2], side, box.width, left * side - box.x)
+    for name, change in zip(("shade", "density"), drift, strict=True):
+        values = np.abs(smooth(np.ascontiguousarray(change), _WIDE, _WIDE))
+        yield Response(name, values, np.ones(values.shape[1], np.float32), rows, columns)
+
+
+def unit_histograms(area: Area, cells: F32, unit_px: tuple[int, int], grey_share: float) -> tuple[F32, I32, I32]:
+    """The RCCR features of the units that cover the area's core, and their spans of rows and columns."""
+    (width, height), box = unit_px, area.box
+    # Taken over some 70 mm, the grey threshold follows the light but not a defect.
+    grey = local_level(pool(cells, 4, 16), 16, cells.shape[1])
+    levels = np.repeat(np.minimum(grey * grey_share, 255).astype(np.uint8), CELL)
+    tops, lefts = range(*area.core, height), range(0, box.width, width)
+    starts = (np.minimum(tops, box.lines - height), np.minimum(np.arange(0, box.width, width), box.width - width))
+    counts = rccr.pattern_counts(area.lines, box.x, levels, *(s.astype(np.int32) for s in starts), height, width)
+    return rccr.histograms(counts, height, width), _spans(tops, height, box.lines), _spans(lefts, width, box.width)
+
+
+def _rccr(area: Area, cells: F32, texture: Texture) -> Iterator[Response]:
+    width, height = texture.unit_px
+    if width <= area.box.width and height <= area.box.lines:
+        features, rows, columns = unit_histograms(area, cells, texture.unit_px, texture.grey_share)
+        values = rccr.distances(features, texture.prototype)
+        yield Response("rccr", values, _level(values, height, width), rows, columns)
+
+
+def patch_features(area: Area) -> Iterator[F32]:
+    """For each orientation, the McDerf features (taps, rows, columns) of the patches that cover the area's core."""
+    first, end = _patch_rows(area)
+    for maps in mcderf.orientation_maps(area.lines, area.box.x, area.box.width):
+        yield mcderf.features(maps, first, end - first)
+
+
+def _patch_rows(area: Area) -> tuple[int, int]:
+    end = min(-(-area.core[1] // PATCH), area.box.lines // PATCH)
+    return min(area.core[0] // PATCH, end - 1), end
+
+
+def _low_rank(area: Area, texture: Texture) -> Iterator[Response]:
+    first, end = _patch_rows(area)
+    values = np.zeros((end - first, area.box.width // PATCH), np.float32)
+    for features, whitening in zip(patch_features(area), texture.whitening, strict=True):
+        add_norms(whitening @ features.reshape(len(features), -1), values.reshape(-1))
+    _calm_borders(values, first, area.box.lines // PATCH - end)
+    rows, columns = (
+        _grid(len(values), PATCH, area.box.lines, first * PATCH),
+        _grid(values.shape[1], PATCH, area.box.width),
+    )
+    yield Response("low-rank", values, _level(values, PATCH, PATCH), rows, columns)
+
+
+def _calm_borders(values: F32, halo_above: int, halo_below: int) -> None:
+    """Rings that reach past the cloth see a broken pattern: bring those rows and columns down to the usual level."""
+    reach = min(2, min(values.shape) // 3)
+    lines = [(values[:, i], values[:, reach]) for i in range(reach)]
+    lines += [(values[:, -1 - i], values[:, -1 - reach]) for i in range(reach)]
+    lines += [(values[i], values[reach]) for i in range(reach - halo_above)]
+    lines += [(values[-1 - i], values[-1 - reach]) for i in range(reach - halo_below)]
+    for outer, inner in lines:
+        middle = len(outer) // 2
+        outer /= max(1.0, float(np.sort(outer)[middle] / (np.sort(inner)[middle] + 1e-6)))
+
+
+def areas(tile: Tile) -> Iterator[Area]:
+    """The rectangles of usable cloth that hold some of the tile's core."""
+    usable = tile.usable
+    if not usable.size:
+        return
+    changes = np.flatnonzero((usable[:, 1:] != usable[:, :-1]).any(axis=0)) + 1
+    for left, right in zip([0, *changes.tolist()], [*changes.tolist(), usable.shape[1]], strict=True):
+        steps = np.flatnonzero(np.diff(usable[:, left], prepend=0, append=0)).tolist()
+        for top, bottom in zip(steps[::2], steps[1::2], strict=True):
+            box = Box(left * CELL, top * CELL, (right - left) * CELL // PATCH * PATCH, (bottom - top) * CELL)
+            area = Area(tile, box)
+            if min(box.width, box.lines) >= 2 * PATCH and area.core[0] < area.core[1]:
+                yield area

@@ -1,0 +1,48 @@
+"""Bad sensor columns of a camera that has no flat field."""
+
+from collections import Counter
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from kernels.shading import CELL
+from service.model import Look, Tile
+
+LEAST_TILES = 4  # with fewer, a yarn cannot be told from a column
+LEAST_ERROR = 0.03
+WIDEST_PX = 4
+MOST_COLUMNS = 24  # more than these are stripes of the cloth
+
+
+def find_bad_columns(tiles: list[Tile]) -> Look:
+    """Lines a few pixels wide that stay on the same columns in nearly every tile. Any other line is the cloth's."""
+    width = Counter(tile.band.width_px for tile in tiles).most_common(1)[0][0]
+    errors = np.array([_errors(tile) for tile in tiles if tile.band.width_px == width])
+    if len(errors) < LEAST_TILES:
+        return Look(0, 0)
+    low, middle, high = np.quantile(errors, (0.1, 0.5, 0.9), axis=0)
+    steady = (np.minimum(np.abs(low), np.abs(high)) > np.maximum(LEAST_ERROR, high - low)) & (low * high > 0)
+    found = np.flatnonzero(steady)
+    runs = np.split(found, np.flatnonzero(np.diff(found) > WIDEST_PX) + 1)
+    columns = [int(x) for run in runs if len(run) and run[-1] - run[0] < WIDEST_PX for x in run]
+    if len(columns) > MOST_COLUMNS:
+        return Look(0, 0)
+    return Look(0, 0, width, tuple(columns), tuple(round(1 / (1 + float(middle[x])), 4) for x in columns))
+
+
+def _errors(tile: Tile) -> np.ndarray:
+    """By what share each column of cloth is brighter than its neighbours."""
+    means = tile.pixels.mean(axis=0, dtype=np.float32) + 1
+    errors = means / cv2.blur(means[None], (8 * WIDEST_PX + 1, 1))[0] - 1
+    cloth = np.repeat(tile.usable.all(axis=0), CELL)
+    return np.asarray(errors * np.pad(cloth, (0, len(errors) - len(cloth))))
+
+
+def repaired(tile: Tile, look: Look) -> Tile:
+    """A tile that was cut before its camera's bad columns were known."""
+    if not look.bad_columns or tile.band.width_px != look.width_px:
+        return tile
+    pixels, columns = tile.pixels.copy(), list(look.bad_columns)
+    pixels[:, columns] = np.minimum(np.rint(pixels[:, columns] * look.bad_column_gains), 255)
+    return replace(tile, pixels=pixels)

@@ -1,0 +1,140 @@
+"""Learns a style from ordinary cloth, which may hold defects."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from drivers.camera import Scale, Source
+from drivers.errors import InputError
+from kernels import lowrank, rccr
+from kernels.jit import U8
+from kernels.period import find_repeat
+from kernels.shading import CELL, measure_cells
+from service.inspection.channels import PATCH, Area, areas, grey_pyramid, patch_features, unit_histograms
+from service.inspection.columns import find_bad_columns, repaired
+from service.inspection.detector import whole_tile
+from service.inspection.pipeline import tiles_of
+from service.inspection.style import Style, Texture, check_name
+from service.inspection.tails import WINDOW_CELLS, Fit, fit_tails
+from service.inspection.trial import smallest_found
+from service.model import Look, Tile
+
+MOST_PIXELS = 256_000_000  # of tiles held at once; longer cloth is thinned evenly
+BLOCKS = 48
+BLOCK_PX = (256, 512)
+LEAST_SIDE_PX = WINDOW_CELLS * CELL
+SAMPLE_BLOCKS = 16
+LEAST_UNIT_PX = 20
+HELD_BACK = 8  # one tile in this many is kept for the trial
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """A new style, with the evidence behind it."""
+
+    style: Style
+    fit: Fit
+    tried_on_unseen_cloth: bool
+
+
+def teach(name: str, sources: Sequence[Source]) -> Style:
+    return learn_sources(name, sources).style
+
+
+def teach_tiles(name: str, scale: Scale, tiles: Iterable[Tile]) -> Style:
+    return learn(name, scale, tiles).style
+
+
+def learn_sources(name: str, sources: Sequence[Source], false_per_100m: float = 1.0) -> Lesson:
+    calibrated = any(camera.gain is not None for source in sources for camera in source.calibration.cameras)
+    tiles = (tile for source in sources for tile in tiles_of(source, None))
+    return learn(name, sources[0].calibration.scale, tiles, false_per_100m, calibrated)
+
+
+def learn(
+    name: str, scale: Scale, tiles: Iterable[Tile], false_per_100m: float = 1.0, calibrated: bool = True
+) -> Lesson:
+    check_name(name)
+    sample = _thinned(tile for tile in tiles if _cloth(tile))
+    if not sample:
+        raise InputError(f"style {name!r}: no cloth to teach from; it must be in focus and 128 px wide and long")
+    look = Look(0, 0) if calibrated else find_bad_columns(sample)
+    sample = [repaired(tile, look) for tile in sample]
+    held = sample[HELD_BACK // 2 - 1 :: HELD_BACK]
+    fitted = [area for tile in sample if tile not in held for area in _cloth(tile)]
+    blocks = _blocks(fitted, BLOCKS)
+    texture = _texture(blocks)
+    fit = fit_tails(fitted, texture, scale, false_per_100m)
+    grey, detail = np.median([[np.median(cells) for cells in measure_cells(block)] for block in blocks], axis=0)
+    look = replace(look, grey=float(grey), detail=float(detail / max(grey, 1)))
+    taught_m2 = fit.windows * LEAST_SIDE_PX**2 * scale.mm_per_px * scale.mm_per_line / 1e6
+    style = Style(name, scale, look, texture, fit.tails, taught_m2, false_per_100m, np.stack(blocks[:SAMPLE_BLOCKS]))
+    unseen = [area for tile in held for area in _cloth(tile)] or fitted
+    style = replace(style, smallest_mm=smallest_found(style, _blocks(unseen, 6), _background(sample)))
+    return Lesson(style, fit, bool(held))
+
+
+def _cloth(tile: Tile) -> list[Area]:
+    return [area for area in areas(tile) if min(area.box.width, area.core[1] - area.core[0]) >= LEAST_SIDE_PX]
+
+
+def _thinned(tiles: Iterable[Tile]) -> list[Tile]:
+    kept: list[Tile] = []
+    step = 1
+    for index, tile in enumerate(tiles):
+        if index % step == 0:
+            kept.append(tile)
+            if sum(each.pixels.size for each in kept) > MOST_PIXELS:
+                kept, step = kept[::2], step * 2
+    return kept
+
+
+def _background(tiles: list[Tile]) -> int:
+    """The grey that shows through a hole: that beside the cloth, or white where none is in view."""
+    beside = [tile.pixels[::8, : tile.band.edges[0]].mean() for tile in tiles if tile.band.edges and tile.band.edges[0]]
+    return int(np.median(beside)) if beside else 255
+
+
+def _blocks(cloth: list[Area], most: int) -> list[U8]:
+    """Equal pieces from all over the cloth, in a seeded order."""
+    lines = min(BLOCK_PX[0], int(np.median([area.box.lines for area in cloth]))) // PATCH * PATCH
+    width = min(BLOCK_PX[1], max(area.box.width for area in cloth if area.box.lines >= lines))
+    places = [
+        (area, x) for area in cloth if area.box.lines >= lines for x in range(0, area.box.width - width + 1, width // 2)
+    ]
+    chosen = (places[i] for i in np.random.default_rng(0).permutation(len(places))[:most])
+    return [area.pixels[:lines, x : x + width].copy() for area, x in chosen]
+
+
+def _unit(repeat: float | None, room: int) -> int:
+    """A whole number of repeats that is as nearly a whole number of pixels as a small unit allows."""
+    if repeat is None or repeat > min(room, rccr.LARGEST_UNIT):
+        return 24
+    least = int(np.ceil(LEAST_UNIT_PX / repeat))
+    sizes = [n * repeat for n in range(least, max(least, int(32 / repeat)) + 1)]
+    return round(min(sizes, key=lambda size: abs(size - round(size))))
+
+
+def _grey_share(block: U8) -> float:
+    """Equalising and Otsu's method come down to one grey level."""
+    equalised = cv2.equalizeHist(block)
+    split, _ = cv2.threshold(equalised, 0, 1, cv2.THRESH_OTSU)
+    return (float(block[equalised <= split].max(initial=0)) + 0.5) / max(float(block.mean()), 1)
+
+
+def _texture(blocks: list[U8]) -> Texture:
+    repeat = find_repeat(blocks[:12])
+    unit = _unit(repeat[0], blocks[0].shape[1]), _unit(repeat[1], blocks[0].shape[0])
+    grey_share = float(np.median([_grey_share(block) for block in blocks]))
+    pieces = [area for block in blocks for area in areas(whole_tile(block))]
+    units = np.concatenate(
+        [unit_histograms(area, grey_pyramid(area)[2], unit, grey_share)[0].reshape(rccr.BINS, -1) for area in pieces],
+        axis=1,
+    )
+    usual = lowrank.ordinary(rccr.distances(units[:, None], np.median(units, axis=1))[0], 3)
+    features = [np.stack(list(patch_features(area))) for area in pieces]
+    rim = 2 if min(features[0].shape[2:]) >= 8 else 1  # patches whose rings reach past the block
+    inner = [block[:, :, rim:-rim, rim:-rim].reshape(*block.shape[:2], -1).astype(np.float64) for block in features]
+    return Texture(repeat, unit, grey_share, units[:, usual].mean(axis=1), lowrank.background(inner))
