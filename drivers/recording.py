@@ -18,6 +18,7 @@ from drivers.files import write_atomically
 
 MANIFEST = "recording.json"
 INDEX = "index.jsonl"
+NOT_RECORDED = "not recorded"
 HEADER_BYTES = 256
 MOST_STRIP_LINES = 4096
 MOST_ENTRY_BYTES = 1024
@@ -148,7 +149,7 @@ class Recording:
         """The index, with losses added so that every camera covers every line."""
         for camera, start in self._starts.items():
             if start:
-                yield Entry(camera=camera, first_line=0, lines=start, cause="not recorded")
+                yield Entry(camera=camera, first_line=0, lines=start, cause=NOT_RECORDED)
         for entry in self._stored_entries():
             entry.first_line -= self._origin
             if entry.first_line + entry.lines <= self._ends[entry.camera]:  # the recording may still be growing
@@ -156,7 +157,7 @@ class Recording:
         for camera, end in self._ends.items():
             if end < self.lines:
                 lines = min(self.lines - end, MOST_LOST_LINES)
-                yield Entry(camera=camera, first_line=end, lines=lines, cause="not recorded")
+                yield Entry(camera=camera, first_line=end, lines=lines, cause=NOT_RECORDED)
 
     def strips(self, from_line: int = 0) -> Iterator[Strip | Loss]:
         """From the strips that hold `from_line` on; earlier pixels are not read."""

@@ -6,10 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from drivers.camera import Loss, Source, Strip
-
-
-def end_line(event: Strip | Loss) -> int:
-    return event.first_line + (event.lines if isinstance(event, Loss) else len(event.pixels))
+from drivers.spans import end_line
 
 
 class Looped:

@@ -1,0 +1,1 @@
+"""Basler line cameras through pypylon. Only `device` and `nodes` load it."""
