@@ -1,0 +1,37 @@
+"""A roll's record in memory, for commands that store nothing."""
+
+from pathlib import Path
+
+from service.model import Progress
+from service.rolls.roll import Entry, Roll, StyleFacts
+from service.rolls.rules import METRIC, Rules
+from service.rolls.survey import Survey
+
+
+class Ledger:
+    def __init__(
+        self,
+        style: StyleFacts,
+        source: str = "",
+        first_line: int | None = None,
+        rules: Rules = METRIC,
+        data: Path | None = None,
+    ) -> None:
+        """The roll starts at `first_line`, or with the first band. `data` holds the style's classifier."""
+        self._style, self._source, self._rules, self._data = style, source, rules, data
+        self._survey = Survey(style.scale, first_line)
+        self._entries: dict[int, Entry] = {}
+
+    def add(self, progress: Progress) -> None:
+        self._survey.add(progress.band)
+        for defect in progress.defects:
+            self._entries[defect.number] = Entry.of(defect, self._survey.origin, defect.number)
+        for number in progress.absorbed:
+            self._entries.pop(number, None)
+
+    def roll(self) -> Roll:
+        survey = self._survey
+        gaps = sorted(survey.gaps.values(), key=lambda gap: (gap.box.line, gap.box.x))
+        entries = sorted(self._entries.values(), key=lambda entry: (entry.box.line, entry.box.x, entry.number))
+        stretches = tuple(survey.stretches.values())
+        return Roll(self._style, survey.lines, stretches, tuple(gaps), tuple(entries), self._rules, self._source)

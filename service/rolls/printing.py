@@ -1,0 +1,92 @@
+"""A roll's JSON as text for the terminal."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from rich.cells import cell_len
+
+from service.rolls.rules import UNITS
+from service.rolls.summary import Json
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters and undecodable bytes spelled out."""
+    return "".join(c if c.isprintable() or c in "\u200c\u200d\xa0\u3000" else ascii(c)[1:-1] for c in text)
+
+
+def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
+    """Lines of padded columns. `align` holds a < or > for each."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def padded(cell: str, width: int, side: str) -> str:
+        space = " " * (width - cell_len(cell))
+        return cell + space if side == "<" else space + cell
+
+    return ["  ".join(map(padded, row, widths, align)).rstrip() for row in cells]
+
+
+def grade_text(grade: Json) -> str:
+    per = f"per 100 {UNITS[grade['units']].length}²"
+    if grade["scheme"] == "four-point":
+        score = f"{_count(grade['points'], 'point')}, {grade['points_per_100']:.2f} {per}"
+    else:
+        rates = f"{grade['points_per_100']:.2f} and {grade['minors_per_100']:.2f} {per}"
+        score = f"{grade['points']} major and {grade['minors']} minor defects, {rates}"
+    return "\n  ".join([f"Grade: {grade['verdict']} ({score})", *grade["reasons"]])
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number} {thing}{'' if number == 1 else 's'}"
+
+
+def _defect_lines(defects: list[Json], most: int) -> list[str]:
+    strongest = sorted(range(len(defects)), key=lambda index: -defects[index]["score"])[:most]
+    named = len({defect.get("file") for defect in defects} - {None}) > 0
+    rows = [["at m", "across mm", "length mm", "width mm", "score", "class", "found by", "file" * named]]
+    for defect in (defects[index] for index in sorted(strongest)):
+        note = defect.get("review") or ("harmless" if defect.get("harmless") else "")
+        sizes = (f"{defect[key]:.1f}" for key in ("across_mm", "length_mm", "width_mm", "score"))
+        name = defect["class"] + (f" ({note})" if note else "")
+        file = PurePath(defect.get("file", "")).name
+        rows.append([f"{defect['position_m']:.3f}", *sizes, name, ", ".join(defect["detectors"]), file])
+    return table(rows, ">>>>><<<") + _rest(defects, most, "fainter")
+
+
+def _rest(items: list[Json], most: int, word: str = "more") -> list[str]:
+    return [f"and {len(items) - most} {word}; --json lists all"] if len(items) > most else []
+
+
+def gap_text(gap: Json) -> str:
+    along = f"{gap['start_m']:.3f} to {gap['end_m']:.3f} m"
+    if not gap["length_known"]:
+        along = f"at {gap['start_m']:.3f} m, of unknown length"
+    return f"{along}, {gap['from_mm']:.0f} to {gap['to_mm']:.0f} mm across: {gap['cause']}"
+
+
+def _stats_text(stats: Json) -> str:
+    parts = [f"{stats['pixels'] / 1e6:.1f} Mpx in {stats['seconds']:.2f} s"]
+    if stats["seconds"]:
+        parts.append(f"{stats['pixels'] / 1e6 / stats['seconds']:.0f} Mpx/s")
+    if stats.get("latency_p99_ms"):
+        parts.append(f"p99 latency {stats['latency_p99_ms']:.0f} ms")
+    if stats.get("peak_rss_mb"):
+        parts.append(f"{stats['peak_rss_mb']:.0f} MB of memory")
+    return "Speed: " + ", ".join(parts)
+
+
+def roll_text(record: Json, most: int = 50) -> str:
+    """`record` is what `roll_json` gives, with or without "stats". Lists are cut at `most` lines."""
+    defects, gaps = record["defects"], record["gaps"]
+    size = f"{record['length_m']:.2f} m x {record['width_mm']:.0f} mm, {record['inspected_m']:.2f} m inspected"
+    if record["no_cloth_m"]:
+        size += f", {record['no_cloth_m']:.2f} m with no cloth"
+    lines = [printable(f"{record['source']}, style {record['style']}: {size}")]
+    lines.append(f"{_count(len(defects), 'defect')}, {_count(len(gaps), 'gap')}")
+    details = _defect_lines(defects, most) if defects else []
+    details += [f"Gap {gap_text(gap)}" for gap in gaps[:most]] + _rest(gaps, most)
+    lines += [f"  {line}" for line in details]
+    lines.append(grade_text(record["grade"]))
+    if "stats" in record:
+        lines.append(_stats_text(record["stats"]))
+    return "\n".join(lines)
