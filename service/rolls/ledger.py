@@ -5,7 +5,7 @@ from pathlib import Path
 from service.model import Progress
 from service.rolls.roll import Entry, Roll, StyleFacts
 from service.rolls.rules import METRIC, Rules
-from service.rolls.survey import Survey
+from service.rolls.survey import Survey, settle
 
 
 class Ledger:
@@ -31,7 +31,6 @@ class Ledger:
 
     def roll(self) -> Roll:
         survey = self._survey
-        gaps = sorted(survey.gaps.values(), key=lambda gap: (gap.box.line, gap.box.x))
         entries = sorted(self._entries.values(), key=lambda entry: (entry.box.line, entry.box.x, entry.number))
-        stretches = tuple(survey.stretches.values())
-        return Roll(self._style, survey.lines, stretches, tuple(gaps), tuple(entries), self._rules, self._source)
+        stretches, gaps = settle(survey.stretches.values(), survey.gaps.values(), survey.width_px)
+        return Roll(self._style, survey.lines, stretches, gaps, tuple(entries), self._rules, self._source)

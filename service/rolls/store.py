@@ -16,6 +16,7 @@ from service.rolls.database import connect
 from service.rolls.grading import Grade, Verdict, grade_roll
 from service.rolls.roll import Entry, Roll, State, Stretch, StyleFacts
 from service.rolls.rules import Rules
+from service.rolls.survey import settle
 
 MOST_INTEGER = 2**63 - 1
 HEADER = """
@@ -122,15 +123,14 @@ class Store:
             row = self.row(roll_id)
             query = "SELECT line, lines, kind, left_px, right_px FROM stretches WHERE roll = ? ORDER BY line"
             stretches = tuple(Stretch(*values) for values in self.db.execute(query, (roll_id,)))
-            query = "SELECT x, line, width, lines, cause, length_known FROM gaps WHERE roll = ? ORDER BY line, x"
+            query = "SELECT x, line, width, lines, cause, length_known FROM gaps WHERE roll = ? ORDER BY number"
             gaps = tuple(Gap(Box(*gap[:4]), gap[4], bool(gap[5])) for gap in self.db.execute(query, (roll_id,)))
             listed = tuple(self.entries(roll_id)) if entries else ()
         facts, rules = json.loads(row["style_facts"]), json.loads(row["rules"])
         return Roll(
             StyleFacts(**facts | {"scale": Scale(**facts["scale"])}),
             row["lines"],
-            stretches,
-            gaps,
+            *settle(stretches, gaps, row["width_px"]),
             listed,
             Rules(**rules | {"holes": tuple(rules["holes"])}),
             **{key: row[key] for key in ("source", "id", "number", "run", "lot", "state", "started", "ended")},
@@ -222,7 +222,8 @@ class Store:
             changes, roll = self.row(roll_id)["changes"], self.roll(roll_id)
         grade = grade_roll(roll)
         self.db.execute(
-            "UPDATE rolls SET (graded, points, points_per_100, verdict) = (?1, ?2, ?3, ?4) WHERE id = ?5 AND graded < ?1",
+            """UPDATE rolls SET graded = ?1, points = ?2, points_per_100 = ?3, verdict = ?4
+            WHERE id = ?5 AND graded < ?1""",
             (changes, grade.points, grade.points_per_100, grade.verdict, roll_id),
         )
         return grade

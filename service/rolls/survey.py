@@ -1,5 +1,6 @@
 """Folds bands into a roll's length, width log and gaps. Memory and the database share this bookkeeping."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from drivers.camera import Scale
@@ -8,6 +9,20 @@ from service.rolls.roll import Stretch
 
 STRETCH_MM = 1000
 MISSING = "lines missing"
+VANISHED = "cloth not found"
+
+
+def settle(
+    stretches: Iterable[Stretch], gaps: Iterable[Gap], width_px: int
+) -> tuple[tuple[Stretch, ...], tuple[Gap, ...]]:
+    """Put a record in order. "No cloth" between cloth becomes a gap, since a blinded camera can look like that."""
+    parts, gaps = list(stretches), list(gaps)
+    cloth = [index for index, part in enumerate(parts) if part.kind == "cloth"]
+    for index in range(cloth[0], cloth[-1]) if cloth else ():
+        if (part := parts[index]).kind == "no cloth":
+            parts[index] = replace(part, kind="unseen")
+            gaps.append(Gap(Box(0, part.line, width_px, part.lines), VANISHED))
+    return tuple(parts), tuple(sorted(gaps, key=lambda gap: (gap.box.line, gap.box.x)))
 
 
 class Survey:

@@ -110,3 +110,9 @@ def test_gap_area_equals_painting_the_gaps(boxes):
     style = StyleFacts("", 1, Scale(1000, 1000))
     cloth = measure(Roll(style, 50, (Stretch(0, 50, "cloth", 0, 40),), tuple(Gap(box, "") for box in boxes), ()))
     assert (cloth.gap_m2, cloth.gap_m) == (painted.sum(), painted.any(axis=1).sum())
+
+
+def test_no_cloth_between_cloth_is_a_gap(loom):
+    roll = record(loom, [*clean(loom, 0, 1000), loom.band(1000, edges=None), *clean(loom, 1250, 3000)])
+    assert [(gap["start_m"], gap["end_m"]) for gap in roll["gaps"]] == [(1, 1.25)]
+    assert (roll["no_cloth_m"], roll["inspected_m"], roll["grade"]["verdict"]) == (0, 2.75, "incomplete")
