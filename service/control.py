@@ -33,8 +33,10 @@ class Order:
 @dataclass(frozen=True)
 class Alarm:
     rule: str
-    action: str  # "log", "lamp" or "stop"
-    message: str
+    action: str  # "lamp" or "stop"
+    message: str  # of the first time
+    times: int = 1  # that it was raised since the last acknowledgement
+    acknowledged: bool = False  # but its cause lasts
 
 
 @dataclass(frozen=True)
