@@ -4,7 +4,9 @@ Everything is a question and its answer, so a reader that stalls costs the keepe
 """
 
 import contextlib
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +15,9 @@ from numpy.typing import NDArray
 
 from drivers.errors import InputError
 from service.wire import Codec
+
+LOCK_FILE = "daemon.lock"  # in the data folder; its first line is the running keeper's endpoint
+STATUSES = ("starting", "inspecting", "standing", "no cloth", "not inspecting")
 
 Answer = TypeVar("Answer")
 
@@ -41,7 +46,7 @@ class Alarm:
 
 @dataclass(frozen=True)
 class LiveState:
-    status: str = "starting"  # or "inspecting", "standing", "no cloth", "not inspecting"
+    status: str = "starting"  # one of STATUSES
     reason: str = ""  # why it is not inspecting
     ready: bool = False  # acquisition and a worker are up, and results can be stored
     roll_id: int | None = None  # the open roll's key in the store
@@ -110,6 +115,7 @@ class Request:
     text: str = ""
     number: int = 0
     length_m: float = 0.0
+    counts: dict[str, int] = field(default_factory=dict)
 
 
 REQUESTS: Codec[Request] = Codec(Request)
@@ -122,6 +128,18 @@ class KeeperLink:
     def __init__(self, endpoint: str, timeout_s: float = 5.0) -> None:
         self._endpoint = endpoint
         self._timeout_ms = round(timeout_s * 1000)
+
+    @classmethod
+    def of(cls, data: Path, timeout_s: float = 5.0) -> "KeeperLink":
+        """The link to the daemon that uses this data folder."""
+        try:
+            endpoint = os.fsdecode((data / LOCK_FILE).read_bytes().partition(b"\n")[0])
+            Path(endpoint.removeprefix("ipc://")).stat()
+        except OSError as error:
+            raise KeeperUnreachable(f"{error.filename}: {error.strerror}") from error
+        if not endpoint.startswith("ipc://"):
+            raise KeeperUnreachable(f"{data / LOCK_FILE}: names no socket")
+        return cls(endpoint, timeout_s)
 
     def live(self, after: int | None = None) -> Live:
         """The state, and those of the last thousand events whose serial is above `after`."""

@@ -1,0 +1,168 @@
+"""The acquisition process: tiles out to the workers, results on to the keeper in cloth order. It never blocks."""
+
+import math
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import zmq
+
+from drivers.camera import Loss, Source, Strip
+from drivers.errors import InputError
+from service.daemon import causes, sockets
+from service.daemon.config import Config
+from service.daemon.dispatch import MAX_RESULTS, Dispatcher
+from service.daemon.messages import (
+    FROM_KEEPER,
+    TILES,
+    TO_KEEPER,
+    Border,
+    Cut,
+    Died,
+    Failed,
+    Finished,
+    FromKeeper,
+    Go,
+    Health,
+    Opened,
+    Prepare,
+    Stop,
+)
+from service.daemon.reader import Reader
+from service.daemon.sockets import Endpoints
+from service.daemon.switchboard import Switchboard
+from service.inspection.style import Style
+
+REPORT_S = 0.25
+BUSY_WAIT_MS = 25  # how soon a missed deadline is noticed when nothing else happens
+DRAIN_S = 5.0
+MAX_BACKLOG = 64 * MAX_RESULTS  # minutes of a keeper that reads nothing
+
+
+@dataclass(frozen=True)
+class Feed:
+    """A source, and what goes with it."""
+
+    source: Source
+    patient: bool = False  # it waits for the workers, as no camera would
+    watch: Callable[[Strip | Loss], None] | None = None  # sees every event first
+    close: Callable[[], None] = lambda: None
+    cameras: Callable[[], list[dict[str, float]]] = list
+    warnings: Callable[[], list[str]] = list
+
+
+def acquire(config: Config, endpoints: Endpoints, open_feed: Callable[[], Feed]) -> None:
+    """Run until the keeper ends the process."""
+    keeper = sockets.open_socket(zmq.DEALER, queue=64)
+    keeper.connect(endpoints.results)
+    try:
+        _Acquisition(config, endpoints, keeper, open_feed()).run()
+    except InputError as error:
+        keeper.send_multipart(TO_KEEPER.encode(Failed(str(error))))
+        time.sleep(DRAIN_S)
+
+
+class _Acquisition:
+    def __init__(self, config: Config, endpoints: Endpoints, keeper: sockets.Socket, feed: Feed) -> None:
+        workers = config.workers
+        self._keeper = keeper
+        self._feed = feed
+        budget_bytes = math.inf if feed.patient else workers.buffer_mb << 20
+        self._dispatcher = Dispatcher(budget_bytes, workers.deadline_ms / 1000)
+        self._switchboard = Switchboard(self._dispatcher, endpoints.workers, workers.listen, workers.keys)
+        self._teacher = sockets.open_socket(zmq.PUSH, queue=4)
+        self._teacher.bind(endpoints.teaching)
+        calibration = feed.source.calibration
+        keeper.send_multipart(TO_KEEPER.encode(Opened(calibration.scale, calibration.width_px, feed.source.lines)))
+        self._reader = Reader(feed.source, feed.watch)
+        self._reading = False
+        self._report_at = 0.0
+        self._abandon_at: float | None = None
+
+    def run(self) -> None:
+        poller = zmq.Poller()
+        workers, monitor = self._switchboard.watched
+        for watched in (workers, monitor, self._keeper, self._reader.bell):
+            poller.register(watched, zmq.POLLIN)
+        while True:
+            busy = self._dispatcher.tiles or self._dispatcher.results or not self._reading
+            ready = dict(poller.poll(BUSY_WAIT_MS if busy else round(1000 * REPORT_S)))
+            now = time.monotonic()
+            if workers in ready:
+                self._switchboard.read(now)
+            if monitor in ready:
+                self._switchboard.read_monitor()
+            if self._keeper in ready:
+                for frames in sockets.arrivals(self._keeper):
+                    self._obey(FROM_KEEPER.decode(frames), now)
+            if self._reader.bell in ready:
+                os.eventfd_read(self._reader.bell)
+                self._take_tiles(now)
+            self._switchboard.write(now)
+            self._pass_results()
+            self._reader.allow(not self._feed.patient or self._dispatcher.hungry)
+            if now >= self._report_at or not self._reading:
+                self._report(now)
+
+    def _obey(self, order: FromKeeper, now: float) -> None:
+        match order:
+            case Go():
+                self._reading = True
+                self._reader.start()
+            case Cut(style):
+                self._reader.cut(order, Style.from_bytes(style).look if style else None)
+            case Prepare(style):
+                self._dispatcher.prepare(style)
+            case Died(worker):
+                self._dispatcher.died(worker)
+            case Stop():
+                self._abandon_at = now + DRAIN_S
+                self._reader.finish()
+
+    def _take_tiles(self, now: float) -> None:
+        while self._reader.output:
+            match self._reader.output.popleft():
+                case (tile, seconds):
+                    self._dispatcher.add(tile, seconds, now)
+                    if sockets.has_room(self._teacher):
+                        sockets.send(self._teacher, TILES.encode(tile))
+                case Cut(style):
+                    self._dispatcher.mark(Border())
+                    self._dispatcher.use(style)
+                case Finished() as finished:
+                    self._feed.close()
+                    self._dispatcher.mark(finished)
+                case Exception() as error:
+                    raise error
+
+    def _pass_results(self) -> None:
+        while (result := self._dispatcher.next_result()) and sockets.send(self._keeper, TO_KEEPER.encode(result)):
+            self._dispatcher.collect()
+
+    def _report(self, now: float) -> None:
+        self._report_at = now + REPORT_S
+        dispatcher, dropped = self._dispatcher, self._switchboard.dropped
+        dispatcher.forget_silent(now)
+        if self._abandon_at and now > self._abandon_at:
+            dispatcher.abandon(causes.SHUTDOWN)
+        if dispatcher.results > MAX_BACKLOG:
+            raise RuntimeError("the keeper has stopped reading")
+        if self._reader.stuck(now):
+            return  # the keeper takes silence for what it is
+        health = Health(
+            dispatcher.able_workers(now),
+            tuple(dispatcher.lost),
+            dispatcher.tiles,
+            dispatcher.held_bytes,
+            dispatcher.results,
+            dispatcher.oldest_s(now),
+            dispatcher.resent,
+            tuple(dropped.items()),
+            tuple(self._feed.cameras()),
+            tuple(self._feed.warnings()),
+        )
+        if sockets.send(self._keeper, TO_KEEPER.encode(health)):
+            dispatcher.lost.clear()
+            dispatcher.resent = 0
+            dropped.clear()

@@ -1,0 +1,72 @@
+"""Starting a daemon: its lock, its private folder, its children and then its keeper."""
+
+import contextlib
+import fcntl
+import json
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from drivers.checked import refusing
+from drivers.errors import InputError
+from service.control import LOCK_FILE, LiveState
+from service.daemon.config import Config
+from service.daemon.crew import Crew
+from service.daemon.sockets import Endpoints
+
+if TYPE_CHECKING:
+    from service.daemon.keeper import Stats
+
+SETTINGS_FILE = "settings.json"
+
+
+def launch(
+    config: Config, once: bool, serve: bool, on_tick: Callable[[LiveState, float | None], None] | None = None
+) -> tuple[int | None, "Stats"]:
+    """Run until the source ends or a signal comes. `once`: the source is one roll, apart from the line's own."""
+    assert config.data is not None
+    with contextlib.ExitStack() as stack:
+        folder = stack.enter_context(
+            tempfile.TemporaryDirectory(prefix="weftscan-", dir=os.environ.get("RUNTIME_DIRECTORY"))
+        )
+        endpoints = Endpoints(folder)
+        if serve:
+            stack.enter_context(_alone(config.data, endpoints))
+        Path(folder, SETTINGS_FILE).write_text(json.dumps(config.model_dump(), default=str))
+        crew = Crew(endpoints, config.workers.count, office=serve)
+        stack.callback(crew.end)
+        list(crew.tend(time.monotonic()))  # the children import their libraries while this process does
+
+        from service.daemon.keeper import Keeper
+        from service.rolls.store import Store
+
+        return Keeper(config, endpoints, crew, stack.enter_context(Store(config.data)), once).run(on_tick)
+
+
+def inherited(folder: str) -> tuple[Config, Path, Endpoints]:
+    """For a child: the keeper's settings, data folder and sockets."""
+    config = Config.model_validate(json.loads(Path(folder, SETTINGS_FILE).read_bytes()))
+    assert config.data is not None
+    return config, config.data, Endpoints(folder)
+
+
+@contextlib.contextmanager
+def _alone(data: Path, endpoints: Endpoints) -> Iterator[None]:
+    """Hold the data folder's lock, and write there where the keeper listens. The kernel frees it however we end."""
+    with refusing(data):
+        data.mkdir(parents=True, exist_ok=True)
+        lock = os.open(data / LOCK_FILE, os.O_RDWR | os.O_CREAT, 0o640)
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{data}: another weftscan daemon is using this folder") from None
+        # Written over the old line, so that a full disk does not stop a restart.
+        with contextlib.suppress(OSError):
+            os.write(lock, os.fsencode(endpoints.control) + b"\n")
+        yield
+    finally:
+        os.close(lock)
