@@ -1,0 +1,53 @@
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from drivers.errors import InputError
+from service.daemon.config import Config
+from service.daemon.config_file import example_config, load_config
+
+REPLAY = '[replay]\nsource = "roll"\n'
+
+
+def test_the_example_is_valid_with_every_setting_switched_on():
+    settings = tomllib.loads(re.sub(r"(?m)^#(?=\S)", "", example_config()))
+    assert set(settings) == set(Config.model_fields)
+    config = Config.model_validate(settings)
+    assert config.rolls == Config().rolls and config.workers.buffer_mb == Config().workers.buffer_mb
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "[cameras]"),
+        ("stile = 'a'\n" + REPLAY, "stile: unknown key"),
+        (REPLAY + "[housekeeping]\npicture_day = 3", "picture_day"),
+        (REPLAY + "[workers]\ncount = -1", "workers.count"),
+        (REPLAY + "[workers]\ncount = 0", "listen"),
+        (REPLAY + "[workers]\nlisten = 'tcp://0.0.0.0:5557'", "weftscan keys"),
+        (REPLAY + "[workers]\nlisten = 'tcp://*:5557'", "weftscan keys"),
+        (REPLAY + "[workers]\nlisten = '5557'", "tcp://HOST:PORT"),
+        (REPLAY + "speed_m_per_min = nan", "speed_m_per_min"),
+        (REPLAY + "loops = ", "Invalid value"),
+        ("a = " + "[" * 5000, "nested"),
+    ],
+)
+def test_a_wrong_setting_is_named(tmp_path: Path, text, cause):
+    (tmp_path / "line.toml").write_text(text)
+    with pytest.raises(InputError, match=f"line.toml.*{re.escape(cause)}"):
+        load_config(tmp_path / "line.toml")
+
+
+def test_a_file_saved_on_windows_reads_the_same(tmp_path):
+    (tmp_path / "line.toml").write_text('style = "köper"\n' + REPLAY, encoding="utf-8-sig", newline="\r\n")
+    assert load_config(tmp_path / "line.toml").style == "köper"
+
+
+def test_the_command_writes_a_file_and_never_overwrites_one(weftscan, tmp_path):
+    file = tmp_path / "line.toml"
+    weftscan("config", file)
+    assert file.read_text() == example_config()
+    file.write_text(REPLAY)
+    assert "valid" in weftscan("config", file).stdout and file.read_text() == REPLAY
