@@ -115,13 +115,13 @@ class Running:
 
 
 class Daemon(Running):
-    """`weftscan run` on a looping recording. `more` is TOML that follows the [replay] section."""
+    """`weftscan run` on a looping recording. `more` is TOML that follows the [line] section."""
 
     def __init__(self, data, source, speed=80, style="twill", more="", env=None):
         self.port = free_port()
         self.config = Path(data).parent / "weftscan.toml"
         self.config.write_text(
             f'style = "{style}"\n[web]\nport = {self.port}\n'
-            f'[replay]\nsource = "{source}"\nspeed_m_per_min = {speed!r}\n{more}\n'
+            f'[line]\nrecording = "{source}"\nspeed_m_per_min = {speed!r}\n{more}\n'
         )
         super().__init__(data, "run", "--config", self.config, env=env)

@@ -1,13 +1,14 @@
 """The commands by which the keeper starts its children. They are not for users."""
 
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import typer
 
 if TYPE_CHECKING:
-    from service.daemon.acquisition import Feed
-    from service.daemon.config import Config
+    from drivers.camera import Source
+    from service.daemon.config import Settings
 
 LOW_PRIORITY = 15
 
@@ -22,8 +23,8 @@ def acquire(folder: str) -> None:
     from service.daemon import acquisition
     from service.daemon.launch import inherited
 
-    config, _, endpoints = inherited(folder)
-    acquisition.acquire(config, endpoints, lambda: _open_feed(config))
+    config, endpoints = inherited(folder)
+    acquisition.acquire(config, endpoints, lambda: _open_source(config))
 
 
 @commands.command(hidden=True)
@@ -37,10 +38,11 @@ def office(folder: str) -> None:
     from service.daemon.office import start_chores
     from service.web.server import serve
 
-    config, data, endpoints = inherited(folder)
+    config, endpoints = inherited(folder)
     keeper = KeeperLink(endpoints.control)
-    start_chores(data, config.housekeeping, keeper)
-    serve(config.web, data, keeper)
+    housekeeping = replace(config.housekeeping, recordings=config.recording.folder)
+    start_chores(config.data, housekeeping, keeper)
+    serve(config.web, config.data, keeper)
 
 
 @commands.command(hidden=True)
@@ -52,16 +54,14 @@ def lesson(folder: str, style: str, length_m: float) -> None:
     from service.daemon.launch import inherited
     from service.daemon.lesson import learn
 
-    _, data, endpoints = inherited(folder)
-    learn(endpoints, data, style, length_m)
+    config, endpoints = inherited(folder)
+    learn(endpoints, config.data, style, length_m)
 
 
-def _open_feed(config: "Config") -> "Feed":
-    from service.cli.sources import open_replay
-    from service.daemon.acquisition import Feed
+def _open_source(config: "Settings") -> "Source":
+    from service.cli.sources import open_cameras, open_replay
 
-    replay = config.replay
-    assert replay is not None
-    speed = None if replay.speed_m_per_min == "max" else replay.speed_m_per_min
-    source = open_replay(replay.source, speed, replay.loops or None, replay.through, replay.faults)
-    return Feed(source, patient=speed is None)
+    if replay := config.replay:
+        return open_replay(replay.source, replay.speed_m_per_min, replay.loops, replay.through, replay.faults)
+    assert config.line is not None
+    return open_cameras(config.line)

@@ -30,11 +30,11 @@ def run_demo(data: Path | None, serve: bool, port: int | None) -> None:
         print(f"Teaching its style on {TEACHING.length_m:g} m of another roll", flush=True)
         Styles(data).save(teach(STYLE, [SimulatedRoll(TEACHING)]))
         print("Replaying at 80 m/min through acquisition, two workers and the keeper\n", flush=True)
-        record = play(replay_config(data, STYLE, {"source": str(recording), "loops": 1}, {}, port), serve=False)
+        record = play(replay_config(data, STYLE, {"source": str(recording)}, {}, port), serve=False)
         print(roll_text({**record, "source": "Simulated roll"}), "", sep="\n")
         print(*_comparison(roll.truth, record["defects"], roll.calibration.scale.mm_per_line), sep="\n", flush=True)
         if serve or port:
-            config = replay_config(data, STYLE, {"source": str(recording), "loops": 0}, {}, port)
+            config = replay_config(data, STYLE, {"source": str(recording), "loops": None}, {}, port)
             print(f"\nThe roll now loops. The console is at http://127.0.0.1:{config.web.port}/ until Ctrl-C", flush=True)
             launch(config, once=False, serve=True)
 

@@ -8,24 +8,24 @@ from typing import Any
 from drivers.checked import refusing
 from drivers.errors import InputError
 from service.control import LiveState
-from service.daemon.config import Config
+from service.daemon.config import Settings
 from service.daemon.launch import launch
 from service.daemon.processes import start_logging
 
 
-def replay_config(data: Path, style: str, played: dict[str, Any], workers: dict[str, Any], port: int | None) -> Config:
+def replay_config(data: Path, style: str, played: dict[str, Any], workers: dict[str, Any], port: int | None) -> Settings:
     with refusing(played["source"]):
         web = {"port": port} if port else {}
-        return Config.model_validate({"data": data, "style": style, "replay": played, "workers": workers, "web": web})
+        return Settings.model_validate({"data": data, "style": style, "replay": played, "workers": workers, "web": web})
 
 
-def play(config: Config, serve: bool) -> dict[str, Any]:
+def play(config: Settings, serve: bool) -> dict[str, Any]:
     """The roll as `inspect` prints it, with the run's `stats`."""
     start_logging("keeper")
     roll_id, stats = launch(config, once=True, serve=serve, on_tick=_show_progress if sys.stderr.isatty() else None)
     if sys.stderr.isatty():
         print("\r\033[K", end="", file=sys.stderr)
-    assert config.data is not None and config.replay is not None
+    assert config.replay is not None
     if roll_id is None:
         raise InputError(f"{config.replay.source}: nothing was stored in {config.data}")
 

@@ -1,5 +1,6 @@
 """Commands that run the service."""
 
+import contextlib
 import json
 import sys
 from pathlib import Path
@@ -51,7 +52,7 @@ def replay(
     from service.cli.replay import play, replay_config
     from service.rolls.printing import roll_text
 
-    played = {"source": recording, "speed_m_per_min": speed, "loops": loop, "through": through, "faults": faults}
+    played = {"source": recording, "speed_m_per_min": _speed(speed), "loops": loop, "through": through, "faults": faults}
     record = play(replay_config(data, style, played, {"count": workers, "listen": listen}, port), serve or bool(port))
     print(json.dumps(record) if as_json else roll_text(record))
 
@@ -62,17 +63,14 @@ def run(
     data: Annotated[Path | None, typer.Option(envvar="WEFTSCAN_DATA", help="Where styles and rolls are kept.")] = None,
 ) -> None:
     """Run the daemon until it is stopped."""
-    import os
-
+    from service.daemon.config import Settings
     from service.daemon.config_file import load_config
     from service.daemon.launch import launch
     from service.daemon.processes import start_logging
 
     start_logging("keeper", chatty=True)
     settings = load_config(config)
-    folder = (data or config.parent / (settings.data or DEFAULT_DATA)).absolute()
-    os.chdir(config.parent)
-    launch(settings.model_copy(update={"data": folder}), once=False, serve=True)
+    launch(Settings(**dict(settings) | {"data": data or settings.data or DEFAULT_DATA}), once=False, serve=True)
 
 
 @commands.command()
@@ -105,6 +103,8 @@ def write_or_check_config(
 ) -> None:
     """Write a commented settings file, or check one. A file that exists is checked, never overwritten."""
     from drivers.checked import refusing
+    from drivers.line import check_capacity
+    from service.cli.sources import line_calibration
     from service.daemon.config_file import example_config, load_config
 
     if file is None and check:
@@ -112,12 +112,18 @@ def write_or_check_config(
     if file is None:
         print(example_config(), end="")
     elif check or file.exists():
-        load_config(file)
-        print(f"{file}: valid")
+        line = load_config(file).line
+        assert line is not None
+        if line.calibration and not line.recording and not line.calibration.exists():
+            check_capacity(line, line.planned())
+            print(f"{file}: valid; `weftscan calibrate` has yet to write {line.calibration}")
+        else:
+            line_calibration(line)
+            print(f"{file}: valid")
     else:
         with refusing(file):
             file.write_text(example_config())
-        print(f"{file}: written; fill in [cameras] or [replay]")
+        print(f"{file}: written; fill in [line]")
 
 
 @commands.command()
@@ -134,3 +140,12 @@ def status(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
         print(f"weftscan: no daemon answers for {data} ({error})", file=sys.stderr)
         raise typer.Exit(3) from None
     print(json.dumps(asdict(state)) if as_json else status_text(state))
+
+
+def _speed(text: str) -> float | None:
+    if text == "max":
+        return None
+    with contextlib.suppress(ValueError):
+        if 0.01 <= float(text) <= 100_000:
+            return float(text)
+    raise InputError(f"--speed {text}: expected max, or m/min from 0.01 to 100000")

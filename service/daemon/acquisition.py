@@ -4,14 +4,17 @@ import math
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from itertools import zip_longest
 
 import zmq
 
-from drivers.camera import Loss, Source, Strip
+from drivers.camera import Source
+from drivers.line import Health as CameraHealth
+from drivers.line import LiveSource
+from service.acquisition.recorder import Recorder
 from drivers.errors import InputError
 from service.daemon import causes, sockets
-from service.daemon.config import Config
+from service.daemon.config import Settings
 from service.daemon.dispatch import MAX_RESULTS, Dispatcher
 from service.daemon.messages import (
     FROM_KEEPER,
@@ -29,7 +32,7 @@ from service.daemon.messages import (
     Prepare,
     Stop,
 )
-from service.daemon.reader import Reader
+from service.daemon.reader import NewRoll, Reader
 from service.daemon.sockets import Endpoints
 from service.daemon.switchboard import Switchboard
 from service.inspection.style import Style
@@ -40,42 +43,32 @@ DRAIN_S = 5.0
 MAX_BACKLOG = 64 * MAX_RESULTS  # minutes of a keeper that reads nothing
 
 
-@dataclass(frozen=True)
-class Feed:
-    """A source, and what goes with it."""
-
-    source: Source
-    patient: bool = False  # it waits for the workers, as no camera would
-    watch: Callable[[Strip | Loss], None] | None = None  # sees every event first
-    close: Callable[[], None] = lambda: None
-    cameras: Callable[[], list[dict[str, float]]] = list
-    warnings: Callable[[], list[str]] = list
-
-
-def acquire(config: Config, endpoints: Endpoints, open_feed: Callable[[], Feed]) -> None:
+def acquire(config: Settings, endpoints: Endpoints, open_source: Callable[[], Source]) -> None:
     """Run until the keeper ends the process."""
     keeper = sockets.open_socket(zmq.DEALER, queue=64)
     keeper.connect(endpoints.results)
     try:
-        _Acquisition(config, endpoints, keeper, open_feed()).run()
+        _Acquisition(config, endpoints, keeper, open_source()).run()
     except InputError as error:
         keeper.send_multipart(TO_KEEPER.encode(Failed(str(error))))
         time.sleep(DRAIN_S)
 
 
 class _Acquisition:
-    def __init__(self, config: Config, endpoints: Endpoints, keeper: sockets.Socket, feed: Feed) -> None:
+    def __init__(self, config: Settings, endpoints: Endpoints, keeper: sockets.Socket, source: Source) -> None:
         workers = config.workers
         self._keeper = keeper
-        self._feed = feed
-        budget_bytes = math.inf if feed.patient else workers.buffer_mb << 20
+        self._cameras = source if isinstance(source, LiveSource) else None
+        # At `--speed max` the source waits for the workers, as no camera would.
+        self._patient = config.replay is not None and config.replay.speed_m_per_min is None
+        budget_bytes = math.inf if self._patient else workers.buffer_mb << 20
         self._dispatcher = Dispatcher(budget_bytes, workers.deadline_ms / 1000)
         self._switchboard = Switchboard(self._dispatcher, endpoints.workers, workers.listen, workers.keys)
         self._teacher = sockets.open_socket(zmq.PUSH, queue=4)
         self._teacher.bind(endpoints.teaching)
-        calibration = feed.source.calibration
-        keeper.send_multipart(TO_KEEPER.encode(Opened(calibration.scale, calibration.width_px, feed.source.lines)))
-        self._reader = Reader(feed.source, feed.watch)
+        calibration = source.calibration
+        keeper.send_multipart(TO_KEEPER.encode(Opened(calibration.scale, calibration.width_px, source.lines)))
+        self._reader = Reader(source, Recorder(config.recording, calibration) if config.recording.folder else None)
         self._reading = False
         self._report_at = 0.0
         self._abandon_at: float | None = None
@@ -101,7 +94,7 @@ class _Acquisition:
                 self._take_tiles(now)
             self._switchboard.write(now)
             self._pass_results()
-            self._reader.allow(not self._feed.patient or self._dispatcher.hungry)
+            self._reader.allow(not self._patient or self._dispatcher.hungry)
             if now >= self._report_at or not self._reading:
                 self._report(now)
 
@@ -111,14 +104,14 @@ class _Acquisition:
                 self._reading = True
                 self._reader.start()
             case Cut(style):
-                self._reader.cut(order, Style.from_bytes(style).look if style else None)
+                self._reader.cut(style, Style.from_bytes(style).look if style else None)
             case Prepare(style):
                 self._dispatcher.prepare(style)
             case Died(worker):
                 self._dispatcher.died(worker)
             case Stop():
                 self._abandon_at = now + DRAIN_S
-                self._reader.finish()
+                self._reader.stop()
 
     def _take_tiles(self, now: float) -> None:
         while self._reader.output:
@@ -127,11 +120,10 @@ class _Acquisition:
                     self._dispatcher.add(tile, seconds, now)
                     if sockets.has_room(self._teacher):
                         sockets.send(self._teacher, TILES.encode(tile))
-                case Cut(style):
-                    self._dispatcher.mark(Border())
+                case NewRoll(style, recording):
+                    self._dispatcher.mark(Border(recording))
                     self._dispatcher.use(style)
                 case Finished() as finished:
-                    self._feed.close()
                     self._dispatcher.mark(finished)
                 case Exception() as error:
                     raise error
@@ -145,11 +137,14 @@ class _Acquisition:
         dispatcher, dropped = self._dispatcher, self._switchboard.dropped
         dispatcher.forget_silent(now)
         if self._abandon_at and now > self._abandon_at:
+            self._reader.finish()
             dispatcher.abandon(causes.SHUTDOWN)
         if dispatcher.results > MAX_BACKLOG:
             raise RuntimeError("the keeper has stopped reading")
         if self._reader.stuck(now):
             return  # the keeper takes silence for what it is
+        cameras = self._cameras.health() if self._cameras else CameraHealth()
+        readings = zip_longest(cameras.cameras, self._reader.readings(), fillvalue={})
         health = Health(
             dispatcher.able_workers(now),
             tuple(dispatcher.lost),
@@ -159,8 +154,9 @@ class _Acquisition:
             dispatcher.oldest_s(now),
             dispatcher.resent,
             tuple(dropped.items()),
-            tuple(self._feed.cameras()),
-            tuple(self._feed.warnings()),
+            tuple({"connected": 1.0, **link, **sight} for link, sight in readings),
+            (*cameras.warnings, *self._reader.warnings()),
+            cameras.fault,
         )
         if sockets.send(self._keeper, TO_KEEPER.encode(health)):
             dispatcher.lost.clear()

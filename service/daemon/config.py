@@ -1,10 +1,12 @@
 """The daemon's settings. Each part of the service describes its own section."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from drivers.line import LineSettings
+from service.acquisition.recorder import RecordingSettings
 from service.daemon.alarms import DEFAULT_RULES, AlarmRule
 from service.daemon.plc import PlcSettings
 from service.daemon.sockets import is_local
@@ -17,21 +19,13 @@ class Section(BaseModel):
 
 
 class ReplaySettings(Section):
-    """Cloth from a recording or the simulator, in place of cameras."""
+    """The options of `weftscan replay`, which stand in for `[line]`."""
 
-    source: str = Field(description="A recording, or a simulated roll.", examples=["sim:twill?length_m=20&defects=10"])
-    speed_m_per_min: float | Literal["max"] = Field(80.0, description='"max" plays as fast as it is inspected.')
-    loops: int = Field(0, ge=0, description="How many times it is played; 0 is for ever.")
-    through: Literal["pylon-emulator"] | None = Field(
-        None, description="Send it through the camera driver.", examples=["pylon-emulator"]
-    )
-    faults: Path | None = Field(None, description="A script of camera faults and speeds.", examples=["faults.toml"])
-
-    @model_validator(mode="after")
-    def _moves(self) -> Self:
-        if self.speed_m_per_min != "max" and self.speed_m_per_min < 0.01:
-            raise ValueError("speed_m_per_min must be at least 0.01")
-        return self
+    source: str
+    speed_m_per_min: float | None = 80.0  # None: as fast as it is inspected
+    loops: int | None = 1  # None: for ever
+    through: str | None = None
+    faults: Path | None = None
 
 
 class WorkerSettings(Section):
@@ -70,10 +64,18 @@ class Config(Section):
         None, description="Where styles and rolls are kept. --data overrides it.", examples=["/var/lib/weftscan"]
     )
     style: str = Field("", description="The style to start with. Empty: that of the last roll.")
-    replay: ReplaySettings | None = None
+    line: LineSettings | None = Field(None, description="The cameras, or a recording in their place. Required.")
+    recording: RecordingSettings = Field(RecordingSettings(), description="Raw strips, kept beside the inspection.")
     workers: WorkerSettings = WorkerSettings()
     rolls: RollSettings = RollSettings()
     housekeeping: Housekeeping = Housekeeping()
     web: WebSettings = WebSettings()
     plc: PlcSettings | None = None
     alarms: tuple[AlarmRule, ...] = DEFAULT_RULES
+
+
+class Settings(Config):
+    """What the daemon's processes run with: the file's settings, or a command's options."""
+
+    data: Path
+    replay: ReplaySettings | None = None

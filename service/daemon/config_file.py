@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from drivers.checked import read_small, refusing
 from service.daemon.config import Config
+from simulators.spec import PREFIX
 
 HEADING = """\
 # weftscan's settings. A line that starts with # and no space shows a default, or an example where there is none.
@@ -27,9 +28,22 @@ def load_config(path: Path) -> Config:
         except RecursionError:
             raise ValueError("nested too deeply") from None
         config = Config.model_validate(settings)
-        if config.replay is None:
-            raise ValueError("needs one of [cameras] and [replay]")
-    return config
+        if config.line is None:
+            raise ValueError("needs a [line] section, with cameras or a recording")
+    folder, line = path.parent.absolute(), config.line
+    if line.recording and not line.recording.startswith(PREFIX):
+        line.recording = str(folder / line.recording)
+    anchored: Config = _anchored(config, folder)
+    return anchored
+
+
+def _anchored(value: Any, folder: Path) -> Any:
+    """`value` with each relative path in it taken from `folder`."""
+    if isinstance(value, BaseModel):
+        return value.model_copy(update={name: _anchored(item, folder) for name, item in value})
+    if isinstance(value, list | tuple):
+        return type(value)(_anchored(item, folder) for item in value)
+    return folder / value if isinstance(value, Path) else value
 
 
 def example_config() -> str:

@@ -10,7 +10,7 @@ from service.daemon import sockets
 from service.daemon.crew import Crew
 from service.daemon.line import Line
 from service.daemon.open_roll import Plan
-from service.inspection.style import Style
+from service.inspection.style import Style, check_name
 from service.wire import Malformed
 
 MAX_REQUEST_BYTES = 1 << 16
@@ -106,8 +106,7 @@ class Desk:
             raise InputError("another style is being taught")
         if not LESSON_M[0] <= length_m <= LESSON_M[1]:
             raise InputError(f"teaching takes {LESSON_M[0]:g} to {LESSON_M[1]:g} m of cloth")
-        if not style or not style.isprintable():
-            raise InputError("a style needs a name of printable characters")
+        check_name(style)
         self._style_before = schedule.latest.style
         if schedule.latest.order is None and schedule.latest.style:
             schedule.cut(Plan(None))  # new cloth must not be judged, or its edges found, by the old style

@@ -12,7 +12,7 @@ import zmq
 from drivers.errors import InputError
 from service.control import KeeperLink, LiveState
 from service.daemon import causes, sockets
-from service.daemon.config import Config
+from service.daemon.config import Settings
 from service.daemon.crew import Crew
 from service.daemon.desk import Desk
 from service.daemon.line import Line
@@ -58,7 +58,7 @@ class Stats:
 class Keeper:
     """`once`: it plays one roll and ends it. Otherwise it runs until it is told to stop."""
 
-    def __init__(self, config: Config, endpoints: Endpoints, crew: Crew, store: Store, once: bool) -> None:
+    def __init__(self, config: Settings, endpoints: Endpoints, crew: Crew, store: Store, once: bool) -> None:
         self._crew = crew
         self._results = sockets.open_socket(zmq.DEALER, queue=64)
         self._results.bind(endpoints.results)
@@ -125,8 +125,8 @@ class Keeper:
                 self._line.add(message)
             case Health():
                 self._take_health(message, time.monotonic())
-            case Border():
-                self._line.cross_border()
+            case Border(recording):
+                self._line.cross_border(recording)
             case Opened():
                 self._opened = True
                 self._line.open(message)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from drivers.checked import refusing
 from drivers.errors import InputError
 from service.control import LOCK_FILE, LiveState
-from service.daemon.config import Config
+from service.daemon.config import Settings
 from service.daemon.crew import Crew
 from service.daemon.sockets import Endpoints
 
@@ -24,10 +24,9 @@ SETTINGS_FILE = "settings.json"
 
 
 def launch(
-    config: Config, once: bool, serve: bool, on_tick: Callable[[LiveState, float | None], None] | None = None
+    config: Settings, once: bool, serve: bool, on_tick: Callable[[LiveState, float | None], None] | None = None
 ) -> tuple[int | None, "Stats"]:
     """Run until the source ends or a signal comes. `once`: the source is one roll, apart from the line's own."""
-    assert config.data is not None
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(
             tempfile.TemporaryDirectory(prefix="weftscan-", dir=os.environ.get("RUNTIME_DIRECTORY"))
@@ -46,11 +45,10 @@ def launch(
         return Keeper(config, endpoints, crew, stack.enter_context(Store(config.data)), once).run(on_tick)
 
 
-def inherited(folder: str) -> tuple[Config, Path, Endpoints]:
-    """For a child: the keeper's settings, data folder and sockets."""
-    config = Config.model_validate(json.loads(Path(folder, SETTINGS_FILE).read_bytes()))
-    assert config.data is not None
-    return config, config.data, Endpoints(folder)
+def inherited(folder: str) -> tuple[Settings, Endpoints]:
+    """For a child: the keeper's settings and sockets."""
+    config = Settings.model_validate(json.loads(Path(folder, SETTINGS_FILE).read_bytes()))
+    return config, Endpoints(folder)
 
 
 @contextlib.contextmanager

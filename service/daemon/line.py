@@ -14,7 +14,7 @@ from drivers.errors import InputError
 from service.control import KeeperLink, LiveState, Order
 from service.daemon import causes
 from service.daemon.alarms import Alarms
-from service.daemon.config import Config
+from service.daemon.config import Settings
 from service.daemon.messages import FromKeeper, Health, Opened, Result
 from service.daemon.metrics import Metrics
 from service.daemon.news import News
@@ -35,9 +35,8 @@ log = logging.getLogger(__name__)
 
 
 class Line:
-    def __init__(self, config: Config, store: Store, link: KeeperLink, once: bool, tell: Callable[[FromKeeper], None]) -> None:
-        assert config.data is not None
-        data: Path = config.data
+    def __init__(self, config: Settings, store: Store, link: KeeperLink, once: bool, tell: Callable[[FromKeeper], None]) -> None:
+        data = config.data
         self.once = once
         self.news = News()
         self.pace = Pace()
@@ -84,14 +83,14 @@ class Line:
             self.schedule.send(plan)
         self.schedule.latest = plans[-1]
 
-    def cross_border(self) -> None:
+    def cross_border(self, recording: str) -> None:
         self._leave_roll("")
         plan = self.schedule.pending.popleft()
         if plan.roll_id is None:
             self.alarms.new_roll()
         self._encoder_noted = False
         self._gap_cause = ""
-        self.roll.begin(plan, self.opened.scale)
+        self.roll.begin(plan, self.opened.scale, recording)
 
     def interrupt(self) -> None:
         """Acquisition has died, and nobody knows how much cloth passes until it is back."""
@@ -201,7 +200,7 @@ class Line:
             (self.outage, self.outage),
             (self.roll.plan.style is None, causes.NO_STYLE),
             (self.roll.failing, "results cannot be stored"),
-            (any(camera.get("connected") == 0 for camera in health.cameras), "a camera is disconnected"),
+            (health.fault, health.fault),
             (self._plc and self._plc.encoder_fault, causes.ENCODER),
             (self._gap_cause, self._gap_cause),
             (not health.workers, "no worker answers"),

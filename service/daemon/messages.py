@@ -106,6 +106,8 @@ class Result:
 class Border:
     """The results before this one belong to the old roll."""
 
+    recording: str = ""  # the folder that takes the new roll's strips, if they are recorded
+
 
 @dataclass(frozen=True)
 class Finished:
@@ -132,6 +134,7 @@ class Health:
     dropped: tuple[tuple[str, int], ...] = ()  # messages since the last report, by reason
     cameras: tuple[dict[str, float], ...] = ()
     warnings: tuple[str, ...] = ()
+    fault: str = ""  # why the cameras see nothing, so that their silence is not taken for a standstill
 
 
 FromWorker = Hello | Done

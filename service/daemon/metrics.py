@@ -128,7 +128,7 @@ class Metrics(Collector):
     def _cameras(self) -> Iterator[Metric]:
         cameras = self._health.cameras
         for key in sorted({key for camera in cameras for key in camera}):
-            values = {str(index + 1): camera[key] for index, camera in enumerate(cameras) if key in camera}
+            values = {str(index): camera[key] for index, camera in enumerate(cameras) if key in camera}
             yield _metric(f"camera_{key}", f"Each camera's {key.replace('_', ' ')}.", values, "camera")
 
 

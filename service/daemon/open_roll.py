@@ -55,7 +55,7 @@ class OpenRoll:
         self._retry_at = 0.0
         self._wanted = False
         self._first_line: int | None = None
-        self._interruption = ""
+        self._interruption = self._recording = ""
         self._gap_causes: set[str] = set()
         self._staged = False
         self._untold: deque[tuple[str, int | None, str]] = deque(maxlen=EVENTS)
@@ -73,7 +73,8 @@ class OpenRoll:
     def failing(self) -> bool:
         return bool(self._unclosed) or (self._writer.failing if self._writer else self._wanted)
 
-    def begin(self, plan: Plan, scale: Scale) -> None:
+    def begin(self, plan: Plan, scale: Scale, recording: str) -> None:
+        self._recording = recording
         self.plan, self._scale, self.begun = plan, scale, True
         self._joiner = Joiner(plan.style) if plan.style else None
         self._wanted = plan.order is not None or plan.roll_id is not None
@@ -164,6 +165,8 @@ class OpenRoll:
                 del self._unclosed[0]
             if self._wanted and not self._writer:
                 self._open()
+                if self._recording:
+                    self._store.attach_recording(self.plan.roll_id, self._recording)
         except sqlite3.Error as error:
             if not self._retry_at:
                 log.error("The roll cannot be stored: %s", error)

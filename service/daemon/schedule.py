@@ -81,7 +81,7 @@ class Schedule:
             self.queue(None)
 
     def prepare(self, style: Style) -> None:
-        self._tell(Prepare(style.to_bytes()))
+        self._tell(Prepare(_packed(style)))
 
     def load(self, name: str) -> Style:
         style = self._styles.load(name)
@@ -97,7 +97,7 @@ class Schedule:
         self.send(plan)
 
     def send(self, plan: Plan) -> None:
-        self._tell(Cut(plan.style.to_bytes() if plan.style else b""))
+        self._tell(Cut(_packed(plan.style) if plan.style else b""))
 
     def _style_for(self, order: Order) -> Style:
         for text in (order.number, order.lot):
@@ -114,3 +114,8 @@ class Schedule:
         except InputError as error:
             log.error("%s", error)
             return None
+
+
+def _packed(style: Style) -> bytes:
+    """Without its sample of cloth, which is most of its size and of no use to a worker."""
+    return replace(style, sample=style.sample[:0]).to_bytes()

@@ -8,7 +8,7 @@ from drivers.errors import InputError
 from service.daemon.config import Config
 from service.daemon.config_file import example_config, load_config
 
-REPLAY = '[replay]\nsource = "roll"\n'
+LINE = '[line]\nrecording = "sim:twill"\n'
 
 
 def test_the_example_is_valid_with_every_setting_switched_on():
@@ -21,16 +21,16 @@ def test_the_example_is_valid_with_every_setting_switched_on():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "[cameras]"),
-        ("stile = 'a'\n" + REPLAY, "stile: unknown key"),
-        (REPLAY + "[housekeeping]\npicture_day = 3", "picture_day"),
-        (REPLAY + "[workers]\ncount = -1", "workers.count"),
-        (REPLAY + "[workers]\ncount = 0", "listen"),
-        (REPLAY + "[workers]\nlisten = 'tcp://0.0.0.0:5557'", "weftscan keys"),
-        (REPLAY + "[workers]\nlisten = 'tcp://*:5557'", "weftscan keys"),
-        (REPLAY + "[workers]\nlisten = '5557'", "tcp://HOST:PORT"),
-        (REPLAY + "speed_m_per_min = nan", "speed_m_per_min"),
-        (REPLAY + "loops = ", "Invalid value"),
+        ("", "[line]"),
+        ("stile = 'a'\n" + LINE, "stile: unknown key"),
+        (LINE + "[housekeeping]\npicture_day = 3", "picture_day"),
+        (LINE + "[workers]\ncount = -1", "workers.count"),
+        (LINE + "[workers]\ncount = 0", "listen"),
+        (LINE + "[workers]\nlisten = 'tcp://0.0.0.0:5557'", "weftscan keys"),
+        (LINE + "[workers]\nlisten = 'tcp://*:5557'", "weftscan keys"),
+        (LINE + "[workers]\nlisten = '5557'", "tcp://HOST:PORT"),
+        (LINE + "speed_m_per_min = nan", "speed_m_per_min"),
+        (LINE + "loops = ", "Invalid value"),
         ("a = " + "[" * 5000, "nested"),
     ],
 )
@@ -41,7 +41,7 @@ def test_a_wrong_setting_is_named(tmp_path: Path, text, cause):
 
 
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
-    (tmp_path / "line.toml").write_text('style = "köper"\n' + REPLAY, encoding="utf-8-sig", newline="\r\n")
+    (tmp_path / "line.toml").write_text('style = "köper"\n' + LINE, encoding="utf-8-sig", newline="\r\n")
     assert load_config(tmp_path / "line.toml").style == "köper"
 
 
@@ -49,5 +49,5 @@ def test_the_command_writes_a_file_and_never_overwrites_one(weftscan, tmp_path):
     file = tmp_path / "line.toml"
     weftscan("config", file)
     assert file.read_text() == example_config()
-    file.write_text(REPLAY)
-    assert "valid" in weftscan("config", file).stdout and file.read_text() == REPLAY
+    file.write_text(LINE)
+    assert "valid" in weftscan("config", file).stdout and file.read_text() == LINE
