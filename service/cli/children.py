@@ -1,7 +1,6 @@
 """The commands by which the keeper starts its children. They are not for users."""
 
 import os
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import typer
@@ -35,13 +34,10 @@ def office(folder: str) -> None:
     settle_in("office")
     from service.control import KeeperLink
     from service.daemon.launch import inherited
-    from service.daemon.office import start_chores
     from service.web.server import serve
 
     config, endpoints = inherited(folder)
     keeper = KeeperLink(endpoints.control)
-    housekeeping = replace(config.housekeeping, recordings=config.recording.folder)
-    start_chores(config.data, housekeeping, keeper)
     serve(config.web, config.data, keeper)
 
 

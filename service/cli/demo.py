@@ -35,7 +35,9 @@ def run_demo(data: Path | None, serve: bool, port: int | None) -> None:
         print(*_comparison(roll.truth, record["defects"], roll.calibration.scale.mm_per_line), sep="\n", flush=True)
         if serve or port:
             config = replay_config(data, STYLE, {"source": str(recording), "loops": None}, {}, port)
-            print(f"\nThe roll now loops. The console is at http://127.0.0.1:{config.web.port}/ until Ctrl-C", flush=True)
+            print(
+                f"\nThe roll now loops. The console is at http://127.0.0.1:{config.web.port}/ until Ctrl-C", flush=True
+            )
             launch(config, once=False, serve=True)
 
 

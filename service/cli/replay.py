@@ -13,7 +13,9 @@ from service.daemon.launch import launch
 from service.daemon.processes import start_logging
 
 
-def replay_config(data: Path, style: str, played: dict[str, Any], workers: dict[str, Any], port: int | None) -> Settings:
+def replay_config(
+    data: Path, style: str, played: dict[str, Any], workers: dict[str, Any], port: int | None
+) -> Settings:
     with refusing(played["source"]):
         web = {"port": port} if port else {}
         return Settings.model_validate({"data": data, "style": style, "replay": played, "workers": workers, "web": web})
@@ -39,5 +41,7 @@ def play(config: Settings, serve: bool) -> dict[str, Any]:
 
 def _show_progress(state: LiveState, whole_m: float | None) -> None:
     whole = f" of {whole_m:.1f}" if whole_m else ""
-    text = f"{state.status}: {state.length_m:.1f}{whole} m at {state.speed_m_per_min:.0f} m/min, defects: {state.defects}"
+    text = (
+        f"{state.status}: {state.length_m:.1f}{whole} m at {state.speed_m_per_min:.0f} m/min, defects: {state.defects}"
+    )
     print(f"\r\033[K{text}", end="", file=sys.stderr, flush=True)

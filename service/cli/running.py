@@ -52,7 +52,13 @@ def replay(
     from service.cli.replay import play, replay_config
     from service.rolls.printing import roll_text
 
-    played = {"source": recording, "speed_m_per_min": _speed(speed), "loops": loop, "through": through, "faults": faults}
+    played = {
+        "source": recording,
+        "speed_m_per_min": _speed(speed),
+        "loops": loop,
+        "through": through,
+        "faults": faults,
+    }
     record = play(replay_config(data, style, played, {"count": workers, "listen": listen}, port), serve or bool(port))
     print(json.dumps(record) if as_json else roll_text(record))
 
@@ -70,7 +76,7 @@ def run(
 
     start_logging("keeper", chatty=True)
     settings = load_config(config)
-    launch(Settings(**dict(settings) | {"data": data or settings.data or DEFAULT_DATA}), once=False, serve=True)
+    launch(Settings.model_validate({**dict(settings), "data": data or settings.data or DEFAULT_DATA}), once=False, serve=True)
 
 
 @commands.command()

@@ -4,15 +4,14 @@ import math
 import os
 import time
 from collections.abc import Callable
-from itertools import zip_longest
 
 import zmq
 
 from drivers.camera import Source
+from drivers.errors import InputError
 from drivers.line import Health as CameraHealth
 from drivers.line import LiveSource
 from service.acquisition.recorder import Recorder
-from drivers.errors import InputError
 from service.daemon import causes, sockets
 from service.daemon.config import Settings
 from service.daemon.dispatch import MAX_RESULTS, Dispatcher
@@ -144,7 +143,9 @@ class _Acquisition:
         if self._reader.stuck(now):
             return  # the keeper takes silence for what it is
         cameras = self._cameras.health() if self._cameras else CameraHealth()
-        readings = zip_longest(cameras.cameras, self._reader.readings(), fillvalue={})
+        readings = [{"connected": 1.0, **sight} for sight in self._reader.readings()]
+        for reading, link in zip(readings, cameras.cameras, strict=False):
+            reading.update(link)
         health = Health(
             dispatcher.able_workers(now),
             tuple(dispatcher.lost),
@@ -154,7 +155,7 @@ class _Acquisition:
             dispatcher.oldest_s(now),
             dispatcher.resent,
             tuple(dropped.items()),
-            tuple({"connected": 1.0, **link, **sight} for link, sight in readings),
+            tuple(readings),
             (*cameras.warnings, *self._reader.warnings()),
             cameras.fault,
         )

@@ -10,7 +10,6 @@ from service.acquisition.recorder import RecordingSettings
 from service.daemon.alarms import DEFAULT_RULES, AlarmRule
 from service.daemon.plc import PlcSettings
 from service.daemon.sockets import is_local
-from service.rolls.housekeeping import Housekeeping
 from service.web.settings import WebSettings
 
 
@@ -31,14 +30,14 @@ class ReplaySettings(Section):
 class WorkerSettings(Section):
     """The processes that run the detectors."""
 
-    count: int = Field(2, ge=0, le=64, description="How many run on this machine.")
-    listen: str | None = Field(None, description="Where further workers may join.", examples=["tcp://0.0.0.0:5557"])
+    count: int = Field(default=2, ge=0, le=64, description="How many run on this machine.")
+    listen: str | None = Field(default=None, description="Where further workers may join.", examples=["tcp://0.0.0.0:5557"])
     keys: Path | None = Field(
-        None,
+        default=None,
         description="The service's folder from `weftscan keys`. Required unless `listen` is on loopback.",
         examples=["/etc/weftscan/keys/service"],
     )
-    deadline_ms: int = Field(250, ge=10, le=5000, description="A tile goes to another worker after this long.")
+    deadline_ms: int = Field(default=250, ge=10, le=5000, description="A tile goes to another worker after this long.")
     buffer_mb: int = Field(
         192, ge=16, le=65536, description="Memory for tiles that wait for findings. Cloth beyond it becomes a gap."
     )
@@ -55,20 +54,19 @@ class WorkerSettings(Section):
 class RollSettings(Section):
     """How rolls are kept and graded."""
 
-    rules: str = Field("metric", description="The grading rule set.")
-    split_m: float = Field(500.0, ge=1, description="Cloth that runs with no roll started is split at this length.")
+    rules: str = Field(default="metric", description="The grading rule set.")
+    split_m: float = Field(default=500.0, ge=1, description="Cloth that runs with no roll started is split at this length.")
 
 
 class Config(Section):
     data: Path | None = Field(
-        None, description="Where styles and rolls are kept. --data overrides it.", examples=["/var/lib/weftscan"]
+        default=None, description="Where styles and rolls are kept. --data overrides it.", examples=["/var/lib/weftscan"]
     )
-    style: str = Field("", description="The style to start with. Empty: that of the last roll.")
-    line: LineSettings | None = Field(None, description="The cameras, or a recording in their place. Required.")
-    recording: RecordingSettings = Field(RecordingSettings(), description="Raw strips, kept beside the inspection.")
+    style: str = Field(default="", description="The style to start with. Empty: that of the last roll.")
+    line: LineSettings | None = Field(default=None, description="The cameras, or a recording in their place. Required.")
+    recording: RecordingSettings = Field(default=RecordingSettings(), description="Raw strips, kept beside the inspection.")
     workers: WorkerSettings = WorkerSettings()
     rolls: RollSettings = RollSettings()
-    housekeeping: Housekeeping = Housekeeping()
     web: WebSettings = WebSettings()
     plc: PlcSettings | None = None
     alarms: tuple[AlarmRule, ...] = DEFAULT_RULES

@@ -16,7 +16,6 @@ OFFICE_PATIENCE_S = 60.0  # it runs at low priority, so it may have to wait
 SURVEY_S = 2.0  # reading a process's proportional set size takes the kernel a few milliseconds
 
 
-
 @dataclass
 class Usage:
     memory_bytes: Counter[str] = field(default_factory=Counter)  # proportional set size, by role
@@ -28,9 +27,11 @@ class Crew:
     def __init__(self, endpoints: Endpoints, workers: int, office: bool) -> None:
         self._folder = endpoints.folder
         self.acquisition = Child("acquisition", ["acquire", self._folder], ACQUISITION_PATIENCE_S)
-        self.office = Child("office", ["office", self._folder], OFFICE_PATIENCE_S) if office else None
+        self.office = Child("office", ["office", self._folder]) if office else None
         # Acquisition notices a stuck worker long before this patience runs out.
-        self._workers = [Child("worker", ["worker", "--connect", endpoints.workers], FIRST_WORD_S) for _ in range(workers)]
+        self._workers = [
+            Child("worker", ["worker", "--connect", endpoints.workers], FIRST_WORD_S) for _ in range(workers)
+        ]
         self.teacher: Child | None = None
         self.usage = Usage()
         self.peak_memory_bytes = 0

@@ -4,14 +4,13 @@ import logging
 import signal
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 import zmq
 
 from drivers.errors import InputError
 from service.control import KeeperLink, LiveState
-from service.daemon import causes, sockets
+from service.daemon import sockets
 from service.daemon.config import Settings
 from service.daemon.crew import Crew
 from service.daemon.desk import Desk

@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +34,9 @@ log = logging.getLogger(__name__)
 
 
 class Line:
-    def __init__(self, config: Settings, store: Store, link: KeeperLink, once: bool, tell: Callable[[FromKeeper], None]) -> None:
+    def __init__(
+        self, config: Settings, store: Store, link: KeeperLink, once: bool, tell: Callable[[FromKeeper], None]
+    ) -> None:
         data = config.data
         self.once = once
         self.news = News()
@@ -137,7 +138,10 @@ class Line:
         if result.overview is not None:
             self.news.show(result.overview)
         if band.gaps:
+            begins = not self._gap_cause
             self._gap_cause, self._gap_at = band.gaps[0].cause, stored
+            if begins:
+                self.tick(stored)  # the PLC learns of it at once
         elif stored - self._gap_at > GAP_SHOWN_S:
             self._gap_cause = ""
 

@@ -106,7 +106,9 @@ class Metrics(Collector):
     def _pipeline(self) -> Iterator[Metric]:
         health = self._health
         queues = {"tiles": health.tiles, "results": health.results, **self.backlog}
-        yield _metric("stage_seconds_total", "Time by stage; `worker` includes the detectors.", self.stage_seconds, "stage")
+        yield _metric(
+            "stage_seconds_total", "Time by stage; `worker` includes the detectors.", self.stage_seconds, "stage"
+        )
         yield _metric("frame_budget_ratio", "The share of the workers' time that the cloth needs.", self._budget_used)
         yield _metric("queue_depth", "Items that wait.", queues, "queue")
         yield _metric("tile_buffer_bytes", "Pixels held until their findings are back.", health.tile_bytes)

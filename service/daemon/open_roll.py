@@ -165,8 +165,6 @@ class OpenRoll:
                 del self._unclosed[0]
             if self._wanted and not self._writer:
                 self._open()
-                if self._recording:
-                    self._store.attach_recording(self.plan.roll_id, self._recording)
         except sqlite3.Error as error:
             if not self._retry_at:
                 log.error("The roll cannot be stored: %s", error)

@@ -47,7 +47,11 @@ class Schedule:
             header = store.header(roll_id)
             order = Order(header.number, header.style, header.lot) if header.number != f"auto-{roll_id}" else None
             resumed = Plan(self._recalled(header.style, header.style_version), order, roll_id)
-            if order is None and plan.style and (plan.style.name, plan.style.version) != (header.style, header.style_version):
+            if (
+                order is None
+                and plan.style
+                and (plan.style.name, plan.style.version) != (header.style, header.style_version)
+            ):
                 self.pending.append(plan)
                 self.latest = plan
             else:

@@ -171,8 +171,8 @@ def test_a_disk_that_refuses_writes_loses_no_roll_and_is_recovered_from(recordin
         announced = len(daemon.link.live(after=0).events)
         daemon.wait_for(lambda now: now.defects > state.defects + 1)
         daemon.link.start_roll(Order("R-2"))
-        daemon.wait_for(lambda now: now.order.number == "R-2")
-        daemon.wait_for(lambda now, since=daemon.link.live().state: now.travelled_m > since.travelled_m + 0.5)
+        since = daemon.wait_for(lambda now: now.order.number == "R-2")
+        daemon.wait_for(lambda now: now.travelled_m > since.travelled_m + 0.5)
         assert len(daemon.link.live(after=0).events) == announced
         keeper.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
         second = daemon.wait_for(lambda state: state.ready).roll_id

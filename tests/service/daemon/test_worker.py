@@ -84,7 +84,9 @@ def test_a_refused_worker_says_why_and_ends():
     with zmq.Context() as context, context.socket(zmq.ROUTER) as service:
         service.rcvtimeo = 60_000
         endpoint = f"tcp://127.0.0.1:{service.bind_to_random_port('tcp://127.0.0.1')}"
-        with subprocess.Popen([*WEFTSCAN, "worker", "--connect", endpoint], stderr=subprocess.PIPE, text=True) as worker:
+        with subprocess.Popen(
+            [*WEFTSCAN, "worker", "--connect", endpoint], stderr=subprocess.PIPE, text=True
+        ) as worker:
             peer = service.recv_multipart()[0]
             service.send_multipart([peer, b"nonsense"])
             service.send_multipart([peer, *TO_WORKER.encode(Refused("another version"))])
