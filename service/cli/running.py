@@ -76,7 +76,11 @@ def run(
 
     start_logging("keeper", chatty=True)
     settings = load_config(config)
-    launch(Settings.model_validate({**dict(settings), "data": data or settings.data or DEFAULT_DATA}), once=False, serve=True)
+    launch(
+        Settings.model_validate({**dict(settings), "data": data or settings.data or DEFAULT_DATA}),
+        once=False,
+        serve=True,
+    )
 
 
 @commands.command()

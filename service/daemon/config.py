@@ -31,7 +31,9 @@ class WorkerSettings(Section):
     """The processes that run the detectors."""
 
     count: int = Field(default=2, ge=0, le=64, description="How many run on this machine.")
-    listen: str | None = Field(default=None, description="Where further workers may join.", examples=["tcp://0.0.0.0:5557"])
+    listen: str | None = Field(
+        default=None, description="Where further workers may join.", examples=["tcp://0.0.0.0:5557"]
+    )
     keys: Path | None = Field(
         default=None,
         description="The service's folder from `weftscan keys`. Required unless `listen` is on loopback.",
@@ -39,7 +41,10 @@ class WorkerSettings(Section):
     )
     deadline_ms: int = Field(default=250, ge=10, le=5000, description="A tile goes to another worker after this long.")
     buffer_mb: int = Field(
-        192, ge=16, le=65536, description="Memory for tiles that wait for findings. Cloth beyond it becomes a gap."
+        default=192,
+        ge=16,
+        le=65536,
+        description="Memory for tiles that wait for findings. Cloth beyond it becomes a gap.",
     )
 
     @model_validator(mode="after")
@@ -54,17 +59,23 @@ class WorkerSettings(Section):
 class RollSettings(Section):
     """How rolls are kept and graded."""
 
-    rules: str = Field(default="metric", description="The grading rule set.")
-    split_m: float = Field(default=500.0, ge=1, description="Cloth that runs with no roll started is split at this length.")
+    rules: str = Field(default="four-point-metric", description="The grading rule set.")
+    split_m: float = Field(
+        default=500.0, ge=1, description="Cloth that runs with no roll started is split at this length."
+    )
 
 
 class Config(Section):
     data: Path | None = Field(
-        default=None, description="Where styles and rolls are kept. --data overrides it.", examples=["/var/lib/weftscan"]
+        default=None,
+        description="Where styles and rolls are kept. --data overrides it.",
+        examples=["/var/lib/weftscan"],
     )
     style: str = Field(default="", description="The style to start with. Empty: that of the last roll.")
     line: LineSettings | None = Field(default=None, description="The cameras, or a recording in their place. Required.")
-    recording: RecordingSettings = Field(default=RecordingSettings(), description="Raw strips, kept beside the inspection.")
+    recording: RecordingSettings = Field(
+        default=RecordingSettings(), description="Raw strips, kept beside the inspection."
+    )
     workers: WorkerSettings = WorkerSettings()
     rolls: RollSettings = RollSettings()
     web: WebSettings = WebSettings()
