@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, Protocol, Self, runtime_checkable
 
@@ -122,6 +123,6 @@ def check_capacity(settings: LineSettings, calibration: Calibration) -> None:
             f"cloth_width_mm = {settings.cloth_width_mm:g} does not fit: {calibration.width_px} px x "
             f"{scale.mm_per_px:.4f} mm is a view of {view_mm:.0f} mm, and {WANDER_MM} mm each side is for wander"
         )
-    for number, (left, right) in enumerate(zip(cameras, cameras[1:], strict=False)):
+    for number, (left, right) in enumerate(pairwise(cameras)):
         if (unseen := right.x_px - left.x_px - left.width_px) > 0:
             raise InputError(f"cameras {number} and {number + 1} leave {unseen * scale.mm_per_px:.1f} mm unseen")

@@ -39,7 +39,7 @@ class Machine:
         self.racers = [Racer(rows.shape[1], script.family, self._clock, self._command) for rows in self._rows]
         for racer in self.racers:
             racer.first_block_id, racer.ticks = script.first_block_id, float(self._random.integers(32768))
-        usual = {
+        usual: dict[str, Any] = {
             "speed_m_per_min": self._m_per_min,
             "exposure_us": min(EXPOSED_SHARE * self.calibration.scale.mm_per_line * 6e4 / self._m_per_min, 10_000),
             "cameras": [CameraSettings(serial=str(number)) for number in range(len(self.racers))],

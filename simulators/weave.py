@@ -69,7 +69,7 @@ def _repeat(fabric: Fabric) -> Light:
     light = 1 + made.weave_spread * _smoothed(crowns, *lens)
     if made.motif_spread:
         light *= 1 + made.motif_spread * _smoothed(_motif(fabric, a - 0.5, b - 0.5), *(1.6 * s for s in lens))
-    return (light / light.mean()).astype(np.float32).ravel()
+    return np.asarray(light / light.mean(), np.float32).ravel()
 
 
 @cache

@@ -58,6 +58,14 @@ class Cameras:
                 self.release()
                 raise error
 
+    def start_all(self) -> None:
+        """For set-up, where someone is waiting: start grabbing now, or say which camera cannot."""
+        self._reconnect()
+        if len(self._live()) < len(self.channels):
+            trouble = self.health().warnings[0]
+            self.release()
+            raise InputError(trouble)
+
     def strips(self) -> Iterator[Strip | Loss]:
         try:
             while not self._closing.is_set():

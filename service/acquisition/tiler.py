@@ -8,6 +8,7 @@ from drivers.camera import Calibration, CameraCalibration, Loss, Strip
 from kernels.filters import pool
 from kernels.shading import CELL, measure_cells
 from service.acquisition.drift import SIDE, Drift
+from service.acquisition.sight import Sight
 from service.acquisition.stitch import Stitcher, shares
 from service.acquisition.survey import Surveyor
 from service.model import OVERVIEW_PX, Band, Box, Gap, Look, Tile
@@ -25,6 +26,7 @@ class Tiler:
         self._look = look
         self._stitcher: Stitcher | None = None
         self._surveyor = Surveyor(look, shares(calibration))
+        self.sight = Sight(look, shares(calibration))
         self._drift: Drift | None = None
         self._first_line = 0  # of the roll: no halo reaches before it
         self._line = 0  # where the next core begins
@@ -48,6 +50,7 @@ class Tiler:
         tiles = self._cut_to(self._stitcher, self._stitcher.complete_line) if self._stitcher else []
         self._look = look
         self._surveyor = Surveyor(look, shares(self._calibration))
+        self.sight = Sight(look, shares(self._calibration))
         if self._stitcher:
             self._stitcher.recalibrate(_repaired(self._calibration, look))
         self._begin(self._line)
@@ -79,7 +82,7 @@ class Tiler:
         stitcher = Stitcher(_repaired(calibration, self._look), strip.first_line)
         stitcher.add(strip)
         piece = Tiler(calibration, self._look)
-        piece._surveyor = Surveyor(self._look, [])
+        piece._surveyor, piece.sight = Surveyor(self._look, []), Sight(self._look, [])
         piece._first_line = piece._line = strip.first_line
         piece._core_end = strip.first_line + CORE_LINES
         tiles = piece._cut_to(stitcher, strip.first_line + lines)
@@ -102,6 +105,7 @@ class Tiler:
         stretch = stitcher.render(area.line, area.lines)
         grey, detail = measure_cells(stretch.pixels)
         survey = self._surveyor.survey(grey, detail, area, stretch.missing)
+        self.sight.watch(stretch.pixels, grey, detail, area, survey)
         gaps = tuple(gap for whole in stretch.gaps + survey.gaps if (gap := _within(whole, core)))
         band = Band(core.line, core.lines, core.width, survey.edges, gaps, stitcher.arrival(core.line))
         self._line, self._core_end = end_line, end_line + CORE_LINES

@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from drivers.errors import InputError
+from service.cli import commissioning
 
 commands = typer.Typer()
+commands.add_typer(commissioning.commands)
 
 
 @commands.command()
