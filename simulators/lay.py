@@ -20,15 +20,19 @@ class Waves:
         pace = 2 * np.pi * random.uniform(0.6, 1.4, spread.size)
         self._across, self._along = pace * np.cos(angle) / across, pace * np.sin(angle) / along
         self._phase = random.uniform(0, 2 * np.pi, spread.size)
-        self._height = spread * np.sqrt(2 / WAVES_A_BAND)
+        self._height = (spread * np.sqrt(2 / WAVES_A_BAND)).astype(np.float32)
 
     def grid(self, x: ArrayLike, y: ArrayLike) -> Floats:
         """The field at every y (rows) and x (columns)."""
-        rows = np.outer(np.asarray(y), self._along) + self._phase
-        columns = np.outer(self._across, np.asarray(x))
-        return np.asarray(
-            (self._height * np.sin(rows)) @ np.cos(columns) + (self._height * np.cos(rows)) @ np.sin(columns)
-        )
+        rows = _turn(np.asarray(y)[:, None] * self._along + self._phase)
+        columns = _turn(self._across[:, None] * np.asarray(x))
+        sines, cosines = self._height * np.sin(rows), self._height * np.cos(rows)
+        return np.asarray(sines @ np.cos(columns) + cosines @ np.sin(columns), np.float64)
+
+
+def _turn(angle: Floats) -> NDArray[np.float32]:
+    """The same angle within one turn, where single precision is enough and its sine many times quicker."""
+    return np.asarray(angle - np.rint(angle / (2 * np.pi)) * (2 * np.pi), np.float32)
 
 
 class Lay:

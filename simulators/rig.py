@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivers.camera import Calibration, CameraCalibration, Scale
-from simulators.weave import Light
+from simulators.weave import SAMPLES, Light, scatter
 from simulators.web import Scene
 
 OVERLAP_PX = 64
 OFFSETS_LINES = 0, 5, 2, 7, 3, 6, 1, 4
-NOISE_SAMPLES = 1 << 18
 READ_NOISE, SHOT_NOISE = 0.7, 0.009  # in grey levels, and as a share of the signal
 
 
@@ -28,9 +27,7 @@ def _digitise(light: Light, response: Light, dark: Light, noise: Light, out: NDA
 @numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def _expose(light: Light, response: Light, dark: Light, noise: Light, first: int, out: NDArray[np.uint8]) -> None:
     for y in range(out.shape[0]):
-        mixed = (first + y) * 0x2545F491
-        start = (((mixed ^ (mixed >> 15)) * 0x2C1B3C6D) >> 12) & (NOISE_SAMPLES - 1)
-        _digitise(light[y], response, dark, noise[start:], out[y])
+        _digitise(light[y], response, dark, noise[scatter(first + y) :], out[y])
 
 
 class Rig:
@@ -45,7 +42,7 @@ class Rig:
         offsets_lines: tuple[int, ...] = OFFSETS_LINES,
     ) -> None:
         random = np.random.default_rng(4096)
-        self._noise = random.standard_normal(NOISE_SAMPLES + camera_px, np.float32)
+        self._noise = random.standard_normal(SAMPLES + camera_px, np.float32)
         field = np.linspace(-1, 1, camera_px)
         exact, measured = [], []
         for number in range(cameras):

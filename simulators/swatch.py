@@ -6,10 +6,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from drivers.images import read_image
 from numpy.typing import NDArray
 
 from drivers.errors import InputError
+from drivers.images import read_image
 from simulators.weave import Light
 
 SPLICE_PX = 32

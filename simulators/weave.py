@@ -14,7 +14,7 @@ Light = NDArray[np.float32]  # what a perfect camera would read, in grey levels
 
 TABLE = 256  # samples along each side of one repeat
 GRID = 32  # the lay is computed this many pixels apart, and is linear in between
-YARN_SAMPLES = 1 << 18
+SAMPLES = 1 << 18
 LENS_SIGMA_PX = 0.6
 
 
@@ -75,41 +75,54 @@ def _repeat(fabric: Fabric) -> Light:
 @cache
 def _yarn() -> Light:
     """Thickness along one very long yarn, a sample a pixel. Each end and pick is a different piece of it."""
-    fibres, drafts = np.random.default_rng(0).standard_normal((2, YARN_SAMPLES))
+    fibres, drafts = np.random.default_rng(0).standard_normal((2, SAMPLES))
     return np.asarray(0.85 * _smoothed(fibres, 2.5) + 0.5 * _smoothed(drafts, 30), np.float32)
 
 
 @numba.njit(inline="always")  # type: ignore[untyped-decorator]
-def _piece(yarn: int, along: int) -> np.uint64:
-    """Where in the long yarn this one is, `along` 1/65536 pixels from its start."""
-    mixed = yarn * 0x2545F491
-    return np.uint64(((((mixed ^ (mixed >> 15)) * 0x2C1B3C6D) >> 12) + (along >> 16)) & (YARN_SAMPLES - 1))
+def scatter(number: int) -> int:
+    """A place in a table of 2^18 samples that looks random and depends on `number` alone."""
+    mixed = number * 0x2545F491
+    return (((mixed ^ (mixed >> 15)) * 0x2C1B3C6D) >> 12) & (SAMPLES - 1)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
 def _weave(grid: Floats, top: int, repeat: Light, yarn: Light, rates: NDArray[np.int64], salt: int, out: Light) -> None:
-    """out = shade * repeat[v, u] * (1 + end's thickness + pick's), with u, v and shade interpolated from `grid`.
+    """out = shade * repeat[v, u] * (1 + end's thickness + pick's), interpolated from `grid`.
 
-    u and v are fixed point with 16 bits of fraction, and `rates` turn them into table samples and yarn numbers.
+    Its planes are u, v, shade and the distance along the web. Positions in the repeat and among the
+    ends and picks are fixed point with 32 bits of fraction.
     """
     columns, rows, ends, picks = rates[0], rates[1], rates[2], rates[3]
-    knots = np.empty((3, grid.shape[2]))
+    first_end = (int(grid[0].min() * 65536) * ends >> 32) - 1
+    count = (int(grid[0].max() * 65536) * ends >> 32) + 2 - first_end
+    pieces, warp = np.empty(count, np.int64), np.empty(count, np.float32)
+    for end in range(count):
+        pieces[end] = scatter(first_end + end - salt)
+    knots = np.empty((4, grid.shape[2]))
     for y in range(out.shape[0]):
-        above, part = (y + top) // GRID, (y + top) % GRID / GRID
-        for field in range(3):
+        above, part, line = (y + top) // GRID, (y + top) % GRID / GRID, out[y]
+        for field in range(4):
             for k in range(grid.shape[2]):
                 knots[field, k] = grid[field, above, k] * (1 - part) + grid[field, above + 1, k] * part
+        along = int(knots[3, 0])
+        for end in range(count):
+            warp[end] = np.float32(1) + yarn[np.uint64((pieces[end] + along) & (SAMPLES - 1))]
         for k in range(grid.shape[2] - 1):
             u, v, shade = int(knots[0, k] * 65536), int(knots[1, k] * 65536), np.float32(knots[2, k])
             du, dv = (int(knots[0, k + 1] * 65536) - u) // GRID, (int(knots[1, k + 1] * 65536) - v) // GRID
             dshade = np.float32((knots[2, k + 1] - knots[2, k]) / GRID)
+            column, row, end, pick = u * columns, v * rows, u * ends - (first_end << 32), v * picks
+            number, weft = pick >> 32, scatter((pick >> 32) + salt) + (u >> 16)
             for x in range(k * GRID, (k + 1) * GRID):
-                light = repeat[
-                    np.uint64(((v * rows >> 32) & (TABLE - 1)) * TABLE + ((u * columns >> 32) & (TABLE - 1)))
-                ]
-                thickness = yarn[_piece((u * ends >> 32) - salt, v)] + yarn[_piece((v * picks >> 32) + salt, u)]
-                out[y, np.uint64(x)] = shade * light * (np.float32(1) + thickness)
-                u, v, shade = u + du, v + dv, shade + dshade
+                if pick >> 32 != number:
+                    number, weft = pick >> 32, scatter((pick >> 32) + salt) + (u >> 16) + x - k * GRID
+                light = repeat[np.uint64(((row >> 32) & (TABLE - 1)) * TABLE + ((column >> 32) & (TABLE - 1)))]
+                line[np.uint64(x)] = (
+                    shade * light * (warp[np.uint64(end >> 32)] + yarn[np.uint64(weft & (SAMPLES - 1))])
+                )
+                column, row, end, pick = column + du * columns, row + dv * rows, end + du * ends, pick + dv * picks
+                weft, shade = weft + 1, shade + dshade
 
 
 class Weave:
@@ -134,6 +147,8 @@ class Weave:
         xs = np.arange(x // GRID, (x + width - 1) // GRID + 2) * GRID
         ys = np.arange(line // GRID, (line + lines - 1) // GRID + 2) * GRID
         out = np.empty((lines, xs[-1] - xs[0]), np.float32)
-        grid = np.stack([*self._lay.cloth_at(xs, ys), self.grey(xs, ys)])
+        grid = np.stack(
+            [*self._lay.cloth_at(xs, ys), self.grey(xs, ys), np.outer(ys * self._lay.aspect, np.ones(xs.size))]
+        )
         _weave(grid, line % GRID, self._repeat, self._yarn, self._rates, self._salt, out)
         return out[:, x % GRID : x % GRID + width]

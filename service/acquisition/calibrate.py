@@ -97,7 +97,7 @@ def with_target(calibration: Calibration, pictures: list[U8], printed_scale: flo
         steps = [_step(seen[number][sheet], seen[number + 1][sheet], camera.width_px) for sheet in shared]
         if not steps or steps[0][0] <= 0:
             raise InputError(
-                f"no sheet runs from camera {number} on into camera {number + 1}: check the sheets and the cameras' order"
+                f"no sheet runs from camera {number} on into camera {number + 1}: are the cameras in order?"
             )
         places.append(places[-1] + np.round(np.mean(steps, axis=0)))
     earliest = min(line for _, line in places)

@@ -23,7 +23,7 @@ def _dictionary() -> cv2.aruco.Dictionary:
 
 def _corner_mm(number: int) -> F64:
     row, column = divmod(number % (COLUMNS * ROWS), COLUMNS)
-    return np.array(CORNER_MM) + PITCH_MM * np.array([column, row])
+    return np.array([CORNER_MM[0] + PITCH_MM * column, CORNER_MM[1] + PITCH_MM * row])
 
 
 def squares(sheet: int) -> list[tuple[float, float, float, int]]:
@@ -58,7 +58,7 @@ def find_sheets(image: U8) -> dict[int, F64]:
     parameters.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_SUBPIX
     corners, numbers, _ = cv2.aruco.ArucoDetector(_dictionary(), parameters).detectMarkers(image)
     pairs: dict[int, list[NDArray[np.float64]]] = defaultdict(list)
-    for found, number in zip(corners, [] if numbers is None else np.ravel(numbers).tolist(), strict=True):
+    for found, number in zip(corners, [] if numbers is None else list(map(int, np.ravel(numbers))), strict=True):
         # Centres, because spreading ink and blur move a marker's corners but not its middle.
         centre_px = np.reshape(found, (4, 2)).mean(axis=0)
         pairs[number // (COLUMNS * ROWS)].append(np.array([*_corner_mm(number) + MARKER_MM / 2, 1, *centre_px]))
