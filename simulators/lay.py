@@ -22,6 +22,11 @@ class Waves:
         self._phase = random.uniform(0, 2 * np.pi, spread.size)
         self._height = (spread * np.sqrt(2 / WAVES_A_BAND)).astype(np.float32)
 
+    def at(self, x: Floats, y: Floats) -> Floats:
+        """The field at points."""
+        angles = x[..., None] * self._across + y[..., None] * self._along + self._phase
+        return np.asarray(np.sin(_turn(angles)) @ self._height, np.float64)
+
     def grid(self, x: ArrayLike, y: ArrayLike) -> Floats:
         """The field at every y (rows) and x (columns)."""
         rows = _turn(np.asarray(y)[:, None] * self._along + self._phase)
@@ -51,10 +56,9 @@ class Lay:
         x, y = np.atleast_1d(x), np.atleast_1d(lines) * self.aspect
         return x + self._across.grid(x, y), y[:, None] + self._skew * x + self._along.grid(x, y)
 
-    def web_at(self, u: float, v: float) -> tuple[float, float]:
-        """The web column and line where a point of the cloth is seen."""
-        x, line = u, v / self.aspect
+    def web_at(self, u: ArrayLike, v: ArrayLike) -> tuple[Floats, Floats]:
+        """The web columns and lines where points of the cloth are seen."""
+        x, y = u, v = np.asarray(u, float), np.asarray(v, float)
         for _ in range(3):
-            seen_u, seen_v = self.cloth_at(x, line)
-            x, line = x + u - seen_u.item(), line + (v - seen_v.item()) / self.aspect
-        return x, line
+            x, y = u - self._across.at(x, y), v - self._skew * x - self._along.at(x, y)
+        return x, y / self.aspect

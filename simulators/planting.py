@@ -100,7 +100,10 @@ class Planting:
             u = (left + right) / 2 + self._random.uniform(-room, room)
             planted = self._make(kind, (u, self._random.uniform(0, self._lines * self._lay.aspect)), half_px)
             x, line, end_x, end_line = np.add(planted.box, (-CLEAR_PX, -CLEAR_PX, CLEAR_PX, CLEAR_PX)).tolist()
-            if line >= 0 and end_line <= self._lines and not self.within(x, line, end_x, end_line):
+            near = self.within(x, line, end_x, end_line)
+            if FLAWS[kind].across_mm is None:  # a bar cannot help crossing a defect that runs the whole roll
+                near = [other for other in near if other.box[3] - other.box[1] < self._lines]
+            if line >= 0 and end_line <= self._lines and not near:
                 return planted
         raise InputError(f"the roll has no room for more than {len(self.all)} defects: ask for fewer, or more cloth")
 
@@ -115,7 +118,7 @@ class Planting:
             for middle, half in zip((u, v), half_px, strict=True)
         )
         outline = [(a, b) for a in us for b in vs[[0, -1]]] + [(a, b) for a in us[[0, -1]] for b in vs[1:-1]]
-        xs, lines = np.array([self._lay.web_at(*point) for point in outline]).T
+        xs, lines = self._lay.web_at(*np.array(outline).T)
         box = (
             max(math.floor(xs.min()), 0),
             max(math.floor(lines.min()), 0),

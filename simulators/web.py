@@ -43,11 +43,6 @@ class Web:
         self._belt = Waves(edge_random, (5, 400, 9), (4, 60, 60))
         self.planting = Planting(spec, self._lay, self._edges, lines, defect_random)
 
-    def edges_at(self, line: int) -> tuple[float, float]:
-        """The web columns of the cloth's two edges."""
-        left, right = (self._lay.web_at(u, line * self._lay.aspect)[0] for u in self._edges)
-        return left, right
-
     def render(self, x: int, line: int, width: int, lines: int) -> Light:
         light = self._texture.render(x, line, width, lines)
         window = x - SOFT_PX, line - SOFT_PX, x + width + SOFT_PX, line + lines + SOFT_PX
@@ -71,7 +66,7 @@ class Web:
         """Weave the selvedge, and put background beyond it."""
         lines, width = light.shape
         reach = self._selvedge_px + 8
-        near_x = self._lay.web_at(edge_u, line * self._lay.aspect)[0]
+        near_x = float(self._lay.web_at(edge_u, line * self._lay.aspect)[0])
         start, end = np.clip(sorted((near_x - inward * 24 - x, near_x + inward * (reach + 16) - x)), 0, width).astype(
             int
         )

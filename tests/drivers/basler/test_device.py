@@ -1,0 +1,112 @@
+"""The real driver on pylon's emulated cameras."""
+
+import gc
+import time
+from functools import partial
+
+import numpy as np
+import psutil
+import pytest
+from pypylon import pylon
+
+from drivers.basler.cameras import Cameras
+from drivers.basler.device import Device, connect
+from drivers.camera import Loss, Strip
+from drivers.errors import InputError
+from drivers.line import EMULATOR, CameraSettings, LineSettings
+from drivers.recording import Recording
+from simulators.emulator import Emulated
+from simulators.replay import Looped
+from tests.small_line import assemble, assert_in_place, losses, record, roll
+
+LINE = LineSettings(device_class=EMULATOR, recording="unused", packet_size=4000, exposure_us=61)
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    return Recording(record(roll(0.2), tmp_path_factory.mktemp("emulated") / "roll ü"))
+
+
+def opened(**own):
+    return Device(connect(EMULATOR, "0815-0000"), LINE, CameraSettings(serial="0815-0000", **own), 512, 9500)
+
+
+def test_a_recording_comes_back_bit_for_bit_in_every_loop(recording):
+    events = list(Emulated(recording, None, 2).strips())
+    assert not losses(events)
+    assert_in_place(events, Looped(recording, 2))
+
+
+def test_every_open_sets_the_trigger_and_the_link():
+    for _ in range(2):
+        device = opened(packet_delay=777)
+        names = "TriggerMode", "GevSCPSPacketSize", "GevSCPD", "Height", "ExposureTime", "MaxNumBuffer"
+        assert [device.nodes[name].Value for name in names] == ["On", 4000, 777, 256, 61, 32]
+        device.start()
+        assert device.retrieve(30) is None
+        device.close()
+
+
+def test_a_feature_file_is_loaded_but_cannot_turn_the_trigger_off(tmp_path):
+    camera = connect(EMULATOR, "0815-0000")
+    camera.Open()
+    camera.Gamma.Value = 0.5
+    pylon.FeaturePersistence.Save(str(tmp_path / "a.pfs"), camera.GetNodeMap())
+    camera.DestroyDevice()
+    device = opened(pfs=tmp_path / "a.pfs")
+    assert (device.nodes["Gamma"].Value, device.nodes["TriggerMode"].Value) == (0.5, "On")
+    device.close()
+    with pytest.raises(InputError, match=r"missing\.pfs"):
+        opened(pfs=tmp_path / "missing.pfs")
+
+
+def test_failed_grabs_are_lost_lines_though_their_pixels_look_good(recording):
+    source, events = Emulated(recording, None, 1), []
+    for event in source.strips():
+        if not events:
+            nodes = source.driver.channels[1].device.nodes
+            nodes["ForceFailedBufferCount"].Value = 2
+            nodes["ForceFailedBuffer"].Execute()
+        events.append(event)
+    assert losses(events) == [Loss(1, line, 256, "failed frame") for line in (0, 256)]
+    assert_in_place(events, recording)
+
+
+def test_an_absent_camera_is_named_and_waited_for(recording):
+    line = LINE.model_copy(update={"cameras": [CameraSettings(serial=s) for s in ("0815-0000", "42", "0815-0002")]})
+    cameras = Cameras(line, recording.calibration, partial(connect, EMULATOR))
+    cameras.poll(0)
+    assert "camera 1 (42): not found" in cameras.health().warnings
+    cameras.release()
+
+
+def reconnections(recording, times):
+    """Remove a camera again and again, yielding the events in between."""
+    source, events = Emulated(recording, None, None), []
+    source.driver._clock = lambda: 100 * time.monotonic()  # shortens the back-off
+    for event in source.strips():
+        events.append(event)
+        if sum(isinstance(event, Strip) for event in events) == 6:
+            yield events
+            events, times = [], times - 1
+            source.driver.channels[times % 3].device.nodes["FirePnPCallback"].Execute()
+            if not times:
+                source.close()
+
+
+def test_cameras_without_counters_restart_together_and_say_that_position_was_lost(recording):
+    before, after = reconnections(recording, 2)
+    assert not losses(before)
+    assert {loss.camera for loss in losses(after) if not loss.length_known} == {0, 1, 2}
+    assert np.array_equal(assemble(after)[0][-256:], assemble(before)[0][-256:])
+
+
+@pytest.mark.system
+def test_200_reconnects_leave_descriptors_threads_and_memory_level(recording):
+    process, levels = psutil.Process(), []
+    for _ in reconnections(recording, 221):
+        gc.collect()
+        levels.append((process.num_fds(), process.num_threads(), process.memory_info().rss / 1e6))
+    early, late = np.median(levels[10:20], axis=0), np.median(levels[-10:], axis=0)
+    print(f"descriptors, threads and MB: {early} then {late}")
+    assert (late <= early + (0, 0, 20)).all()

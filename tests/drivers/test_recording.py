@@ -1,0 +1,91 @@
+import contextlib
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from drivers.camera import Calibration, CameraCalibration, Loss, Scale, Strip
+from drivers.errors import InputError
+from drivers.recording import INDEX, MANIFEST, Recording, RecordingWriter
+from tests.small_line import assemble, assert_in_place, losses, record, roll
+
+PAIR = Calibration(Scale(0.1, 0.2), (CameraCalibration(128), CameraCalibration(128, 100)))
+
+
+def write_pair(path, start=0):
+    with RecordingWriter(path, PAIR) as writer:
+        writer.add(Strip(0, start, np.full((4, 128), 7, np.uint8)))
+        writer.add(Loss(1, start, 2, "position lost", length_known=False))
+        writer.add(Strip(1, start + 2, np.full((1, 128), 9, np.uint8)))
+    return path
+
+
+def test_plays_what_was_written_and_ordinary_tools_open_it(tmp_path):
+    source = roll()
+    recording = Recording(record(source, tmp_path))
+    assert recording.lines == source.lines
+    assert_in_place(recording.strips(), source)
+    with Image.open(min((tmp_path / "camera-0").iterdir())) as image:
+        assert np.array_equal(image, next(source.strips()).pixels)
+
+
+def test_keeps_losses_counts_from_zero_and_evens_out_the_cameras(tmp_path):
+    events = list(Recording(write_pair(tmp_path, start=1 << 40)).strips())
+    assert losses(events) == [Loss(1, 0, 2, "position lost", False), Loss(1, 3, 1, "not recorded")]
+
+
+def test_seeks_without_reading_earlier_strips(tmp_path):
+    record(roll(), tmp_path)
+    min((tmp_path / "camera-0").iterdir()).unlink()
+    assert next(Recording(tmp_path).strips(from_line=600)).first_line == 512
+
+
+def test_survives_its_writer_being_killed(tmp_path):
+    program = "import sys, pathlib, tests.small_line as s; s.record(s.roll(30), pathlib.Path(sys.argv[1]))"
+    with subprocess.Popen([sys.executable, "-c", program, tmp_path]) as writer:
+        while len(list(tmp_path.glob("camera-2/*"))) < 3 and writer.poll() is None:
+            time.sleep(0.002)
+        writer.kill()
+    with (tmp_path / INDEX).open("a") as index:
+        index.write('{"camera":0,"fir')
+    events = list(Recording(tmp_path).strips())
+    assert sum(isinstance(event, Strip) for event in events) >= len(list(tmp_path.glob("camera-*/*"))) - 1
+    assert len({len(picture) for picture in assemble(events)}) == 1
+
+
+def test_never_writes_into_a_folder_in_use(tmp_path):
+    with pytest.raises(InputError, match="already exists"):
+        write_pair(write_pair(tmp_path))
+
+
+@pytest.mark.parametrize(("size", "message"), [(300, "truncated"), (None, "No such file")])
+def test_a_damaged_strip_is_named(tmp_path, size, message):
+    strip = next((write_pair(tmp_path) / "camera-0").iterdir())
+    strip.write_bytes(strip.read_bytes()[:size]) if size else strip.unlink()
+    with pytest.raises(InputError, match=f"{strip.name}: {message}"):
+        list(Recording(tmp_path).strips())
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from([MANIFEST, INDEX, "camera-0/0000000000000.tif"]),
+    st.integers(0, 300),
+    st.integers(0, 6),
+    st.binary(max_size=6) | st.from_regex(rb"-?[0-9]{1,22}|null|1e999|\n", fullmatch=True),
+)
+def test_any_damage_is_refused_or_still_keeps_the_contract(tmp_path_factory, name, at, removed, added):
+    path = write_pair(tmp_path_factory.mktemp("damaged"))
+    content = (path / name).read_bytes()
+    at %= len(content)
+    (path / name).write_bytes(content[:at] + added + content[at + removed :])
+    with contextlib.suppress(InputError):
+        recording, ends = Recording(path), {}
+        for event in recording.strips():
+            assert event.first_line == ends.get(event.camera, 0)
+            ends[event.camera] = event.first_line + (event.lines if isinstance(event, Loss) else len(event.pixels))
+        assert set(ends.values()) == {recording.lines}

@@ -1,0 +1,79 @@
+"""A narrow simulated line, and ways to compare what sources deliver."""
+
+from functools import cache
+
+import numpy as np
+
+from drivers.camera import Loss
+from drivers.recording import RecordingWriter
+from drivers.spans import end_line
+from service.inspection.pipeline import inspect
+from service.inspection.teach import teach
+from simulators.faults import Script
+from simulators.machine import Machine
+from simulators.roll import SimulatedRoll
+from simulators.spec import RollSpec
+
+
+def roll(length_m=0.3, camera_px=512, **spec):
+    return SimulatedRoll(RollSpec(length_m=length_m, camera_px=camera_px, **spec))
+
+
+def machine(source, *faults, settings=None, **script):
+    return Machine(source, Script(faults=faults, **script), **(settings or {}))
+
+
+def record(source, path):
+    with RecordingWriter(path, source.calibration) as writer:
+        for event in source.strips():
+            writer.add(event)
+    return path
+
+
+def assemble(events):
+    """Each camera's picture with -1 where lines were lost, having checked that its events follow each other."""
+    parts, ends = {}, {}
+    for event in events:
+        assert event.first_line == ends.get(event.camera, event.first_line)
+        ends[event.camera] = end_line(event)
+        parts.setdefault(event.camera, []).append(event)
+    pictures = []
+    for _, own in sorted(parts.items()):
+        width = next(event.pixels.shape[1] for event in own if not isinstance(event, Loss))
+        rows = [np.full((e.lines, width), -1) if isinstance(e, Loss) else e.pixels for e in own]
+        pictures.append(np.concatenate(rows, dtype=np.int16))
+    return pictures
+
+
+def losses(events):
+    return [event for event in events if isinstance(event, Loss)]
+
+
+def assert_in_place(events, source, from_line=0):
+    """Every line that was delivered is the very line of the source, and cloth is delivered again at the end."""
+    for got, wanted in zip(assemble(events), assemble(source.strips()), strict=True):
+        assert got.shape == wanted.shape
+        seen = got[from_line:, 0] >= 0
+        assert np.array_equal(got[from_line:][seen], wanted[from_line:][seen])
+        assert seen[-1]
+
+
+@cache
+def style(fabric="twill", camera_px=512, **spec):
+    return teach(fabric, [roll(3, camera_px, fabric=fabric, seed=90, **spec)])
+
+
+def inspected(source, taught):
+    """The defects in cloth order, and the gaps."""
+    defects, gaps = {}, []
+    for progress in inspect(source, taught):
+        gaps += progress.band.gaps
+        defects |= {defect.number: defect for defect in progress.defects}
+        for number in progress.absorbed:
+            defects.pop(number, None)
+    return sorted(defects.values(), key=lambda defect: defect.box.line), gaps
+
+
+def covers(defect, planted):
+    x, line, width, lines = planted["box_px"]
+    return x - 8 <= defect.peak_x < x + width + 8 and line - 8 <= defect.peak_line < line + lines + 8
