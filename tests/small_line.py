@@ -75,5 +75,7 @@ def inspected(source, taught):
 
 
 def covers(defect, planted):
-    x, line, width, lines = planted["box_px"]
-    return x - 8 <= defect.peak_x < x + width + 8 and line - 8 <= defect.peak_line < line + lines + 8
+    """Whether the entry holds the planted defect's middle, and is not some far larger region."""
+    (x, line, width, lines), box = planted["box_px"], defect.box
+    inside = box.x <= x + width / 2 <= box.end_x and box.line <= line + lines / 2 <= box.end_line
+    return inside and box.width < width + 200 and box.lines < lines + 200

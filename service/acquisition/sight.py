@@ -15,7 +15,7 @@ DIM, TOO_DIM = 0.65, 0.4
 BRIGHT, TOO_BRIGHT = 1.5, 1.9
 SOFT, TOO_SOFT = 0.7, 0.5
 RECOVERY = 1.05  # a blind camera must get this far past the limit, so that the limit makes one gap
-SMOOTHING = 1 / 8  # of the way to each band's reading; a stain or a seam passes before it counts
+SMOOTHING = 1 / 4  # of the way to each band's reading; a stain or a seam passes before it counts
 LEAST_CELLS = 64  # sampled cells of cloth in a camera's share, to judge it by
 
 STREAK_EVERY = 4  # bands

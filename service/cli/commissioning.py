@@ -23,7 +23,7 @@ FIELD_LINES = 1024
 
 
 def _line(config: Path) -> "LineSettings":
-    from service.daemon.config import load_config
+    from service.daemon.config_file import load_config
 
     return load_config(config).line
 
