@@ -52,19 +52,22 @@ def ordinary(values: F64 | F32, spreads: float) -> np.ndarray:
     return np.asarray(values <= middle + spreads * 1.4826 * np.median(np.abs(values - middle)))
 
 
-def background(blocks: list[F64]) -> F32:
-    """One whitening matrix an orientation, from blocks of features that may hold defects.
+def background_patches(block: F64) -> F64:
+    """The columns of features (orientations, taps, patches) that the decomposition leaves to the background."""
+    return block[:, :, ordinary(saliency(decompose(block)[1]), 5)]
 
-    The decomposition says which patches are background. Their principal directions are its subspace; a matrix's
-    rows are those directions and the residual's, each divided by the spread that good cloth has along it.
+
+def whitening(samples: F64 | F32) -> F32:
+    """The matrix W for which |W f| is a sample's distance from the background that these columns span.
+
+    Its rows are the principal directions, each divided by the spread of good cloth along it. The wide ones are the
+    background's subspace and count for next to nothing; the rest measure the residual by its own covariance.
     """
-    kept = [block[:, :, ordinary(saliency(decompose(block)[1]), 5)] for block in blocks]
-    patches = np.concatenate(kept, axis=2)
-    good = np.ones(patches.shape[2], bool)
+    good = np.ones(samples.shape[1], bool)
     for _ in range(4):
         # A defect that crosses a whole block is itself of low rank, and shows only against the other blocks.
-        sample = patches[:, :, good]
-        variances, directions = np.linalg.eigh(sample @ sample.transpose(0, 2, 1) / sample.shape[2])
-        whitening = directions.transpose(0, 2, 1) / np.sqrt(variances + RIDGE * variances.mean() + 1e-9)[:, :, None]
-        good = ordinary(saliency(whitening @ patches), 3)
-    return np.asarray(whitening, np.float32)
+        kept = samples[:, good].astype(np.float64)
+        variances, directions = np.linalg.eigh(kept @ kept.T / kept.shape[1])
+        matrix = directions.T / np.sqrt(np.abs(variances) + RIDGE * variances.mean() + 1e-12)[:, None]
+        good = ordinary(np.linalg.norm(matrix @ samples, axis=0), 4)
+    return np.ascontiguousarray(matrix, np.float32)

@@ -10,16 +10,16 @@ from kernels.filters import gaussian, smooth
 from kernels.jit import F32, I16, I32, U8, kernel
 
 ORIENTATIONS = 6
+INDEPENDENT = 5  # maps 0 - 3 + 2 - 5 = 1 - 4, as derivatives are linear, so the last adds nothing to a joint model
 CELL = 8
 PATCH_CELLS = 2
 SPAN = 1024  # columns worked on at once; a constant, so that the compiler knows the sums do not overlap
-BLURS = (0.85, 1.5, 3.0)  # in cells; each is applied to the one before, so the scales about double
+BLURS = (0.85, 1.5)  # in cells; each is applied to the one before, so the scales double
 
-# Offsets in cells from a patch's first cell. The rings' radii are 0.7, 1.6 and 2.9 cells.
+# Offsets in cells from a patch's first cell. The rings' radii are 0.7 and 1.6 cells.
 RINGS = (
     ((0, 0), (0, 1), (1, 0), (1, 1)),
     ((-1, 0), (-1, 1), (0, -1), (1, -1), (0, 2), (1, 2), (2, 0), (2, 1)),
-    ((-2, -1), (-2, 2), (-1, -2), (2, -2), (-1, 3), (2, 3), (3, -1), (3, 2)),
 )
 TAPS = np.array([(scale, dy, dx) for scale, ring in enumerate(RINGS) for dy, dx in ring], np.int32)
 _WEIGHTS = [gaussian(sigma) for sigma in BLURS]
@@ -102,14 +102,15 @@ def _sample(sharp: F32, blurred: F32, taps: I32, first_row: int, out: F32) -> No
 
 
 def features(maps: F32, first_row: int, rows: int) -> F32:
-    """One orientation's feature matrix (taps, rows, columns), for `rows` rows of 16 px patches.
+    """The feature matrices (orientations, taps, rows, columns) of `rows` rows of 16 px patches.
 
-    Each tap is a difference of Gaussians of `maps`, at the scale of its ring.
+    Each tap is a difference of Gaussians of an orientation map, at the scale of its ring.
     """
-    out = np.empty((len(TAPS), rows, maps.shape[1] // PATCH_CELLS), np.float32)
-    first = 0
-    for ring, weights in zip(RINGS, _WEIGHTS, strict=True):
-        blurred = smooth(maps, weights, weights)
-        _sample(maps, blurred, TAPS[first : first + len(ring)], first_row, out[first : first + len(ring)])
-        maps, first = blurred, first + len(ring)
+    out = np.empty((len(maps), len(TAPS), rows, maps.shape[2] // PATCH_CELLS), np.float32)
+    for sharp, matrix in zip(maps, out, strict=True):
+        first = 0
+        for ring, weights in zip(RINGS, _WEIGHTS, strict=True):
+            blurred = smooth(sharp, weights, weights)
+            _sample(sharp, blurred, TAPS[first : first + len(ring)], first_row, matrix[first : first + len(ring)])
+            sharp, first = blurred, first + len(ring)
     return out

@@ -60,9 +60,9 @@ def _count(sums: U8, lefts: I32, origin: int, width: int, total: int, packed: np
 
 @kernel
 def pattern_counts(pixels: U8, x: int, levels: U8, tops: I32, lefts: I32, height: int, width: int) -> F32:
-    """Counts (16, tops, lefts) of the patterns a + 2b + 4c that lie wholly in each unit: along rows, then columns.
+    """Counts (tops, 16, lefts) of the patterns a + 2b + 4c that lie wholly in each unit: along rows, then columns.
 
-    A bit is set where pixels[:, x + i] exceeds levels[i]; `lefts` count from `x` and ascend.
+    A bit is set where pixels[:, x + i] exceeds levels[unit row, i]; `lefts` count from `x` and ascend.
     """
     counts = np.empty((len(tops), BINS, len(lefts)), np.float32)
     bits = np.zeros((3, SPAN + 64), np.uint8)
@@ -79,7 +79,7 @@ def pattern_counts(pixels: U8, x: int, levels: U8, tops: I32, lefts: I32, height
             along[:] = 0
             for y in range(height):
                 line = bits[y % 3]
-                _binarise(pixels[tops[row] + y, x + origin : x + end], levels[origin:end], line)
+                _binarise(pixels[tops[row] + y, x + origin : x + end], levels[row, origin:end], line)
                 _add_moments(line, line[1:], line[2:], across)
                 if y >= 2:
                     _add_moments(bits[(y - 2) % 3], bits[(y - 1) % 3], line, along)
@@ -87,14 +87,9 @@ def pattern_counts(pixels: U8, x: int, levels: U8, tops: I32, lefts: I32, height
             _count(across, units, origin, width - 2, height * (width - 2), packed, counts[row, :8, first:last])
             _count(along, units, origin, width, (height - 2) * width, packed, counts[row, 8:, first:last])
             first = last
-    return counts.transpose(1, 0, 2)
+    return counts
 
 
 def histograms(counts: F32, height: int, width: int) -> F32:
     """Counts as the paper's probabilities: the 16 bins of a unit sum to one."""
     return np.asarray(counts * np.float32(1 / (height * (width - 2) + (height - 2) * width)))
-
-
-def distances(features: F32, prototype: F32) -> F32:
-    """Each unit's Manhattan distance to the prototype."""
-    return np.asarray(np.abs(features - prototype[:, None, None]).sum(axis=0))

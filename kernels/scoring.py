@@ -5,6 +5,12 @@ import numpy as np
 from kernels.jit import F32, I32, U8, kernel
 
 NEIGHBOURS = 2  # blocks on each side that share in a block's level
+LINK = 3  # cells
+
+# Every filter spills past a defect, and rings with the opposite sign further out. A cell is no part of the defect
+# if, within so many cells, there is one that it does not reach this share of.
+SPILL = (5, 0.45)
+RINGING = (16, 0.2)
 
 
 @kernel
@@ -22,7 +28,7 @@ def _ranked(values: F32, count: int, rank: int) -> np.float32:
 def local_level(blocks: F32, block_columns: int, columns: int) -> F32:
     """How strongly ordinary cloth responds in each column, from the mean response of blocks.
 
-    Medians along and then across keep a defect from raising the level that it is judged by.
+    A low quantile along and a median across keep a defect from raising the level that it is judged by.
     """
     rows, count = blocks.shape
     along, level = np.empty(count, np.float32), np.empty(count, np.float32)
@@ -30,7 +36,7 @@ def local_level(blocks: F32, block_columns: int, columns: int) -> F32:
     for x in range(count):
         for y in range(rows):
             scratch[y] = blocks[y, x]
-        along[x] = _ranked(scratch, rows, (rows - 1) // 2)
+        along[x] = _ranked(scratch, rows, rows // 3)
     window = min(count, 2 * NEIGHBOURS + 1)
     for x in range(count):
         first = min(max(x - NEIGHBOURS, 0), count - window)
@@ -43,6 +49,23 @@ def local_level(blocks: F32, block_columns: int, columns: int) -> F32:
         low = int(place)
         out[x] = level[low] + (place - low) * (level[min(low + 1, count - 1)] - level[low])
     return out
+
+
+@kernel
+def calm_rims(values: F32, rows: I32, columns: I32, size: tuple[int, int], shares: F32) -> None:
+    """Multiply what lies d cells inside a border of `size` by shares[0, d] for rows and shares[1, d] for columns."""
+    reach = shares.shape[1]
+    for y in range(len(values)):
+        depth = min(rows[0, y], size[0] - rows[1, y])
+        if depth < reach:
+            row = values[y]
+            for x in range(len(row)):
+                row[x] *= shares[0, depth]
+    for x in range(values.shape[1]):
+        depth = min(columns[0, x], size[1] - columns[1, x])
+        if depth < reach:
+            for y in range(len(values)):
+                values[y, x] *= shares[1, depth]
 
 
 @kernel
@@ -82,12 +105,75 @@ def paint(
 
 
 @kernel
-def add_norms(matrix: F32, total: F32) -> None:
-    """Add the length of each column of `matrix` to `total`."""
-    squares = np.zeros(len(total), np.float32)
+def norms(matrix: F32, out: F32) -> None:
+    """The length of each column of `matrix`."""
+    out[:] = 0
     for tap in range(len(matrix)):
         row = matrix[tap]
-        for i in range(len(total)):
-            squares[i] += row[i] * row[i]
-    for i in range(len(total)):
-        total[i] += np.sqrt(squares[i])
+        for i in range(len(out)):
+            out[i] += row[i] * row[i]
+    for i in range(len(out)):
+        out[i] = np.sqrt(out[i])
+
+
+@kernel
+def _outshone(scores: F32, y: int, x: int, reach: int, share: float) -> bool:
+    bar = np.float32(scores[y, x] / share)
+    for row in range(max(y - reach, 0), min(y + reach + 1, len(scores))):
+        near, above = scores[row, max(x - reach, 0) : x + reach + 1], False
+        for i in range(len(near)):
+            above |= near[i] > bar
+        if above:
+            return True
+    return False
+
+
+@kernel
+def patches(scores: F32, winners: U8, first: int, end: int) -> I32:
+    """The connected patches of scoring cells in rows `first` to `end`, across holes of up to LINK - 1 cells.
+
+    A row each: left, top, right and bottom (inclusive), the peak's x and y, and a bit for each channel that wins
+    a cell at half the peak or more. Cells that only catch the spill of a stronger neighbour are left out.
+    """
+    width = scores.shape[1]
+    waiting = np.zeros(scores.shape, np.bool_)
+    cells = np.empty(scores.size, np.int32)
+    count = 0
+    for y in range(first, end):
+        row, hot = scores[y], False
+        for x in range(width):
+            hot |= row[x] > 0
+        for x in range(width if hot else 0):
+            if row[x] > 0 and not _outshone(scores, y, x, *SPILL) and not _outshone(scores, y, x, *RINGING):
+                waiting[y, x] = True
+                cells[count] = y * width + x
+                count += 1
+    found, queue = np.zeros((count, 7), np.int32), np.empty(count, np.int32)
+    total = 0
+    for seed in cells[:count]:
+        peak_y, peak_x = seed // width, seed % width
+        if not waiting[peak_y, peak_x]:
+            continue
+        waiting[peak_y, peak_x] = False
+        left, top, right, bottom = peak_x, peak_y, peak_x, peak_y
+        queue[0], done, size = seed, 0, 1
+        while done < size:
+            y, x = queue[done] // width, queue[done] % width
+            done += 1
+            left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+            if scores[y, x] > scores[peak_y, peak_x]:
+                peak_y, peak_x = y, x
+            for v in range(max(y - LINK, first), min(y + LINK + 1, end)):
+                for u in range(max(x - LINK, 0), min(x + LINK + 1, width)):
+                    if waiting[v, u]:
+                        waiting[v, u] = False
+                        queue[size] = v * width + u
+                        size += 1
+        channels = 0
+        for cell in queue[:size]:
+            if scores[cell // width, cell % width] >= 0.5 * scores[peak_y, peak_x]:
+                channels |= 1 << winners[cell // width, cell % width]
+        for column, value in enumerate((left, top, right, bottom, peak_x, peak_y, channels)):
+            found[total, column] = value
+        total += 1
+    return found[:total]

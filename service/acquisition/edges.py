@@ -16,8 +16,9 @@ REACH = 16  # cells compared on each side of a step; also the widest selvedge th
 LEAST_STEP = 1.4  # in detail
 LEAST_STEP_WITH_SHADE = 1.1  # enough where the grey jumps too
 SHADE_JUMP = 0.12
+SMOOTH = 12  # detail; a background with more must differ in grey as well
 WHITE = 220
-NARROWEST_SELVEDGE, WIDEST_SELVEDGE = 7, 18  # cells
+NARROWEST_SELVEDGE, USUAL_SELVEDGE, WIDEST_SELVEDGE = 7, 13, 18  # cells
 CUT_DEPTH = 3  # cells; less is fringe and wander
 
 
@@ -62,6 +63,7 @@ def find_side(grey: F64, detail: F64) -> Side | None:
     shade = np.abs(np.log((grey[at + 1] + 1) / (grey[at - 2] + 1)))
     plain_outside = (outside < SURELY_CLOTH * (peak(detail) + NOISE)) & (total[at] / at < 1.3 * outside)
     possible = plain_outside & ((step > LEAST_STEP) | ((step > LEAST_STEP_WITH_SHADE) & (shade > SHADE_JUMP)))
+    possible &= (outside < SMOOTH) | (np.abs(np.log((grey[at + reach - 1] + 1) / (grey[start] + 1))) > SHADE_JUMP)
     if not possible.any():
         return None
     body = int(at[np.argmax(np.where(possible, np.log(step) + shade, -1))])
@@ -88,11 +90,14 @@ def _selvedge(grey: F64, detail: F64) -> int:
     if len(grey) < 3 * WIDEST_SELVEDGE:
         return NARROWEST_SELVEDGE
     unlike = np.zeros(WIDEST_SELVEDGE, bool)
+    narrowest = NARROWEST_SELVEDGE
     for values, least in ((grey, 0.06), (detail + NOISE, 0.3)):
         body = np.sort(values[WIDEST_SELVEDGE : 2 * WIDEST_SELVEDGE])
         middle = body[len(body) // 2]
+        if body[-2] - body[1] > 2 * least * middle:
+            narrowest = USUAL_SELVEDGE  # a pattern hides where the selvedge ends
         unlike |= np.abs(values[:WIDEST_SELVEDGE] - middle) > max(least * middle, body[-2] - body[1])
-    return max(NARROWEST_SELVEDGE, int(np.flatnonzero(unlike).max(initial=0)) + 3)
+    return max(narrowest, int(np.flatnonzero(unlike).max(initial=0)) + 3)
 
 
 def like_background(grey: F32, detail: F32, side: Side, cloth_grey: float, cloth_detail: float) -> np.ndarray:

@@ -34,6 +34,7 @@ class Surveyor:
         self._sides: list[Side | None] = [None, None]
         self._doubted = [0, 0]
         self._followed = False
+        self._tiles = 0
 
     def survey(self, grey: F32, detail: F32, area: Box, missing: list[Box]) -> Survey:
         """`area` is the tile with its halo; `missing` are the parts of it that hold no pixels."""
@@ -102,11 +103,14 @@ class Surveyor:
             view = slice(hidden[index], len(greys) - hidden[1 - index])
             side = find_side(greys[order][view], details[order][view])
             side = side and replace(side, inset=side.inset + hidden[index])
+            if side and before:
+                side = replace(side, selvedge=max(side.selvedge, before.selvedge - (self._tiles % 16 == 0)))
             torn = self._followed and side and side.inset > (before.inset if before else 0) + NARROWING
             self._doubted[index] = self._doubted[index] + 1 if torn else 0
             if not 0 < self._doubted[index] <= PATIENCE:
                 self._sides[index] = side
         self._followed = self._followed or not any(hidden)
+        self._tiles += 1
 
     def _mask_cloth_end(self, grey: F32, detail: F32, usable: U8) -> bool:
         """Leave out the bare rows before the cloth's beginning or after its end; say whether there were any."""

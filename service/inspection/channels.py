@@ -5,22 +5,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
 from kernels import mcderf, rccr
 from kernels.filters import contrast, gaussian, halve, pool, smooth
 from kernels.jit import F32, I32, U8
-from kernels.scoring import add_norms, local_level
+from kernels.scoring import local_level, norms
 from kernels.shading import CELL
 from service.inspection.style import Texture
 from service.model import OVERVIEW_PX, Box, Tile
 
 PATCH = CELL * mcderf.PATCH_CELLS
+DETECTORS = ("rccr", "low-rank", "contrast")
+DRIFTS = ("shade", "density")
+NEIGHBOURING_UNITS = 15
 LEVEL_BLOCK_PX = (32, 64)  # along, across
-BORDER_SHARE = 0.75  # mirrored cloth counts twice in a filter, so the outermost cells are noisier by about a third
 
 # In the pixels of whichever pyramid level they are applied to.
 _SPOT, _GROUND, _YARN, _BOX, _WIDE = (gaussian(sigma) for sigma in (1.25, 0.8, 0.8, 100, 1.5))
+_NONE, _LIGHT = gaussian(0), gaussian(2.5)
+WIDE_CHANNELS = ("stain", "cloud")  # a stain would raise its own local level, so these are judged by the grey
+# A yarn's fault changes a row or a column of units all in the same way, so their mean shows it better than any one.
+UNIT_VIEWS = {"rccr": (_NONE, _NONE), "rccr warp": (_WIDE, _NONE), "rccr weft": (_NONE, _WIDE)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +64,16 @@ class Area:
 
 
 @lru_cache(maxsize=256)
-def _spans(starts: range, size: int, limit: int) -> I32:
-    """First and end cell of units that start at these pixels; the last unit is pushed back to end at `limit`."""
-    first = np.minimum(np.array(starts), limit - size)
-    return np.asarray([(first + CELL // 2) // CELL, (first + size + CELL // 2) // CELL], np.int32).clip(
-        0, limit // CELL
-    )
+def _starts(grid: range, size: int, limit: int) -> I32:
+    """The last unit is pushed back to end at `limit`."""
+    return np.minimum(np.array(grid, np.int32), np.int32(limit - size))
+
+
+@lru_cache(maxsize=256)
+def _spans(grid: range, size: int, limit: int) -> I32:
+    """The first and the end cell of each unit."""
+    middle = _starts(grid, size, limit) + CELL // 2
+    return np.asarray([middle // CELL, (middle + size) // CELL], np.int32).clip(0, limit // CELL)
 
 
 def _grid(count: int, size: int, limit: int, first: int = 0) -> I32:
@@ -83,7 +94,7 @@ def responses(area: Area, texture: Texture, only: str | None, seconds: dict[str,
     pyramid = grey_pyramid(area)
     detectors = {
         "contrast": lambda: [*_contrasts(area, pyramid), *_drifts(area)],
-        "rccr": lambda: _rccr(area, pyramid[2], texture),
+        "rccr": lambda: _rccr(area, pyramid[4], texture),
         "low-rank": lambda: _low_rank(area, texture),
     }
     for name, detect in detectors.items():
@@ -94,7 +105,7 @@ def responses(area: Area, texture: Texture, only: str | None, seconds: dict[str,
 
 
 def detector_of(channel: str) -> str:
-    return channel if channel in ("rccr", "low-rank") else "contrast"
+    return "rccr" if channel in UNIT_VIEWS else channel if channel == "low-rank" else "contrast"
 
 
 def grey_pyramid(area: Area) -> list[F32]:
@@ -114,13 +125,16 @@ def _contrasts(area: Area, pyramid: list[F32]) -> Iterator[Response]:
     }
     maps["warp"] = contrast(pool(half, 4, 1), _BOX, _YARN, smooth(cells, _BOX, _GROUND), (1, 4), (1, 4))
     maps["weft"] = contrast(pool(half, 1, 8), _YARN, _BOX, smooth(pool(cells, 1, 2), _GROUND, _BOX), (4, 1), (4, 1))
+    light = cv2.resize(smooth(pyramid[4], _LIGHT, _LIGHT), pyramid[3].shape[::-1])
+    maps["cloud"] = contrast(pyramid[3], _YARN, _YARN, light, (1, 1), (1, 1))
     for name, (bright, dark, magnitudes) in maps.items():
-        across = area.box.width // bright.shape[1]
-        level = _level(magnitudes, CELL, across)
-        rows, columns = _grid(len(bright), CELL, area.box.lines), _grid(bright.shape[1], across, area.box.width)
+        along, across = area.box.lines // len(bright), area.box.width // bright.shape[1]
+        if name in WIDE_CHANNELS:
+            level = cv2.resize(light.mean(axis=0)[None], (bright.shape[1], 1))[0]
+        else:
+            level = _level(magnitudes, along, across)
+        rows, columns = _grid(len(bright), along, area.box.lines), _grid(bright.shape[1], across, area.box.width)
         for polarity, values in (("bright", bright), ("dark", dark)):
-            values[:: len(values) - 1] *= BORDER_SHARE
-            values[:, :: values.shape[1] - 1] *= BORDER_SHARE
             yield Response(f"{polarity} {name}", values, level, rows, columns)
 
 
@@ -133,36 +147,56 @@ def _drifts(area: Area) -> Iterator[Response]:
         return
     rows = _grid(drift.shape[1], side, box.lines, top * side - box.line)
     columns = _grid(drift.shape[2], side, box.width, left * side - box.x)
-    for name, change in zip(("shade", "density"), drift, strict=True):
+    for name, change in zip(DRIFTS, drift, strict=True):
         values = np.abs(smooth(np.ascontiguousarray(change), _WIDE, _WIDE))
         yield Response(name, values, np.ones(values.shape[1], np.float32), rows, columns)
 
 
-def unit_histograms(area: Area, cells: F32, unit_px: tuple[int, int], grey_share: float) -> tuple[F32, I32, I32]:
-    """The RCCR features of the units that cover the area's core, and their spans of rows and columns."""
+def unit_histograms(area: Area, coarse: F32, unit_px: tuple[int, int]) -> tuple[F32, I32, I32]:
+    """The RCCR features (rows, 16, columns) of the units that cover the area's core, and their spans in cells.
+
+    The grey threshold is the mean of the cloth nearby, from `coarse` at a 32nd of full size. One threshold for the
+    whole image, as published, turns every drift of the light into a change of pattern.
+    """
     (width, height), box = unit_px, area.box
-    # Taken over some 70 mm, the grey threshold follows the light but not a defect.
-    grey = local_level(pool(cells, 4, 16), 16, cells.shape[1])
-    levels = np.repeat(np.minimum(grey * grey_share, 255).astype(np.uint8), CELL)
     tops, lefts = range(*area.core, height), range(0, box.width, width)
-    starts = (np.minimum(tops, box.lines - height), np.minimum(np.arange(0, box.width, width), box.width - width))
-    counts = rccr.pattern_counts(area.lines, box.x, levels, *(s.astype(np.int32) for s in starts), height, width)
+    ys, xs = _starts(tops, height, box.lines), _starts(lefts, width, box.width)
+    grey = smooth(coarse, _SPOT, _SPOT)[np.minimum((ys + height // 2) // 32, len(coarse) - 1)]
+    levels = cv2.resize(grey.astype(np.uint8), (box.width, len(ys)))
+    counts = rccr.pattern_counts(area.lines, box.x, levels, ys, xs, height, width)
     return rccr.histograms(counts, height, width), _spans(tops, height, box.lines), _spans(lefts, width, box.width)
 
 
-def _rccr(area: Area, cells: F32, texture: Texture) -> Iterator[Response]:
+def unit_views(histograms: F32) -> Iterator[F32]:
+    """How each unit differs from those round it, alone and averaged as UNIT_VIEWS says."""
+    rows, bins, columns = histograms.shape
+    changes = histograms - cv2.blur(histograms.mean(axis=0), (NEIGHBOURING_UNITS, 1))
+    for along, across in UNIT_VIEWS.values():
+        if along is not _NONE:
+            yield smooth(changes.reshape(rows, -1), along, across).reshape(changes.shape)
+        elif across is not _NONE:
+            yield smooth(changes.reshape(-1, columns), along, across).reshape(changes.shape)
+        else:
+            yield changes
+
+
+def _rccr(area: Area, coarse: F32, texture: Texture) -> Iterator[Response]:
     width, height = texture.unit_px
-    if width <= area.box.width and height <= area.box.lines:
-        features, rows, columns = unit_histograms(area, cells, texture.unit_px, texture.grey_share)
-        values = rccr.distances(features, texture.prototype)
-        yield Response("rccr", values, _level(values, height, width), rows, columns)
+    if width > area.box.width or height > area.box.lines:
+        return
+    histograms, rows, columns = unit_histograms(area, coarse, texture.unit_px)
+    for name, view, whitening in zip(UNIT_VIEWS, unit_views(histograms), texture.unit_whitening, strict=True):
+        values = np.empty((len(view), view.shape[2]), np.float32)
+        for whitened, row in zip(whitening @ view, values, strict=True):
+            norms(whitened, row)
+        yield Response(name, values, _level(values, height, width), rows, columns)
 
 
-def patch_features(area: Area) -> Iterator[F32]:
-    """For each orientation, the McDerf features (taps, rows, columns) of the patches that cover the area's core."""
+def patch_features(area: Area, orientations: int) -> F32:
+    """The McDerf features (orientations, taps, rows, columns) of the patches that cover the area's core."""
     first, end = _patch_rows(area)
-    for maps in mcderf.orientation_maps(area.lines, area.box.x, area.box.width):
-        yield mcderf.features(maps, first, end - first)
+    maps = mcderf.orientation_maps(area.lines, area.box.x, area.box.width)
+    return mcderf.features(maps[:orientations], first, end - first)
 
 
 def _patch_rows(area: Area) -> tuple[int, int]:
@@ -172,27 +206,14 @@ def _patch_rows(area: Area) -> tuple[int, int]:
 
 def _low_rank(area: Area, texture: Texture) -> Iterator[Response]:
     first, end = _patch_rows(area)
-    values = np.zeros((end - first, area.box.width // PATCH), np.float32)
-    for features, whitening in zip(patch_features(area), texture.whitening, strict=True):
-        add_norms(whitening @ features.reshape(len(features), -1), values.reshape(-1))
-    _calm_borders(values, first, area.box.lines // PATCH - end)
+    values = np.empty((end - first, area.box.width // PATCH), np.float32)
+    features = patch_features(area, mcderf.INDEPENDENT).reshape(-1, values.size)
+    norms(texture.patch_whitening @ features, values.reshape(-1))
     rows, columns = (
         _grid(len(values), PATCH, area.box.lines, first * PATCH),
         _grid(values.shape[1], PATCH, area.box.width),
     )
     yield Response("low-rank", values, _level(values, PATCH, PATCH), rows, columns)
-
-
-def _calm_borders(values: F32, halo_above: int, halo_below: int) -> None:
-    """Rings that reach past the cloth see a broken pattern: bring those rows and columns down to the usual level."""
-    reach = min(2, min(values.shape) // 3)
-    lines = [(values[:, i], values[:, reach]) for i in range(reach)]
-    lines += [(values[:, -1 - i], values[:, -1 - reach]) for i in range(reach)]
-    lines += [(values[i], values[reach]) for i in range(reach - halo_above)]
-    lines += [(values[-1 - i], values[-1 - reach]) for i in range(reach - halo_below)]
-    for outer, inner in lines:
-        middle = len(outer) // 2
-        outer /= max(1.0, float(np.sort(outer)[middle] / (np.sort(inner)[middle] + 1e-6)))
 
 
 def areas(tile: Tile) -> Iterator[Area]:

@@ -11,6 +11,7 @@ from service.model import Look, Tile
 
 LEAST_TILES = 4  # with fewer, a yarn cannot be told from a column
 LEAST_ERROR = 0.03
+STANDS_OUT = 6  # times the usual error of a column, which is that of the yarn that happens to lie there
 WIDEST_PX = 4
 MOST_COLUMNS = 24  # more than these are stripes of the cloth
 
@@ -22,7 +23,8 @@ def find_bad_columns(tiles: list[Tile]) -> Look:
     if len(errors) < LEAST_TILES:
         return Look(0, 0)
     low, middle, high = np.quantile(errors, (0.1, 0.5, 0.9), axis=0)
-    steady = (np.minimum(np.abs(low), np.abs(high)) > np.maximum(LEAST_ERROR, high - low)) & (low * high > 0)
+    least = max(LEAST_ERROR, STANDS_OUT * float(np.median(np.abs(middle[middle != 0]))) if middle.any() else 1)
+    steady = (low > least) | (high < -least)
     found = np.flatnonzero(steady)
     runs = np.split(found, np.flatnonzero(np.diff(found) > WIDEST_PX) + 1)
     columns = [int(x) for run in runs if len(run) and run[-1] - run[0] < WIDEST_PX for x in run]

@@ -4,14 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from kernels.scoring import paint
+from kernels.jit import F32, U8
+from kernels.scoring import calm_rims, paint
 from kernels.shading import CELL
-from service.inspection.channels import Area, Response, areas, responses
-from service.inspection.fragments import FAINTEST, FLOOD_FRAGMENTS, bounded, find_fragments, pictured
-from service.inspection.style import Style
+from service.inspection.channels import DRIFTS, Area, Response, areas, detector_of, responses
+from service.inspection.fragments import FLOOD_FRAGMENTS, bounded, find_fragments, pictured
+from service.inspection.style import Style, Tail
 from service.model import Band, Box, Findings, Fragment, Gap, Tile
 
-QUIETEST = 0.6  # of the taught level; a bare or saturated patch must not make noise look large
+# Bounds on the local level, as shares of the taught one: a bare patch must not make noise look large, nor a seam
+# make itself look ordinary.
+QUIETEST, LOUDEST = 0.6, 2.5
 CUT_SCORE_PER_CELL = 0.25
 
 
@@ -19,6 +22,11 @@ class Detector:
     def __init__(self, style: Style, only: str | None = None) -> None:
         self._style = style
         self._only = only
+        # A detector that runs alone has nothing better to give way to.
+        self._tails = {
+            channel: tail if only or channel in DRIFTS else _raised(tail, style.margins.get(detector_of(channel), 1))
+            for channel, tail in style.tails.items()
+        }
 
     def inspect(self, tile: Tile) -> Findings:
         seconds: dict[str, float] = {}
@@ -39,13 +47,22 @@ class Detector:
     def _fragments(self, area: Area, found: list[Response]) -> list[Fragment]:
         scores = np.zeros((area.box.lines // CELL, area.box.width // CELL), np.float32)
         winners = np.empty(scores.shape, np.uint8)
-        painted = 0
         for index, response in enumerate(found):
-            if tail := self._style.tails.get(response.channel):
-                level = np.maximum(response.level, np.float32(QUIETEST * tail.level))
-                scale = (tail.zero, tail.one, FAINTEST)
-                painted += paint(response.values, level, response.rows, response.columns, scale, index, scores, winners)
-        return list(find_fragments(area, scores, winners, [response.channel for response in found])) if painted else []
+            if tail := self._tails.get(response.channel):
+                score(response, tail, index, scores, winners)
+        return list(find_fragments(area, scores, winners, [response.channel for response in found]))
+
+
+def _raised(tail: Tail, margin: float) -> Tail:
+    return replace(tail, one=tail.zero + margin * (tail.one - tail.zero))
+
+
+def score(response: Response, tail: Tail, index: int, scores: F32, winners: U8) -> None:
+    """Raise `scores` to what this channel gives, and note in `winners` where it did. Changes the response."""
+    values, rows, columns = response.values, response.rows, response.columns
+    calm_rims(values, rows, columns, scores.shape, np.array(tail.rims, np.float32).reshape(2, -1))
+    level = np.minimum(np.maximum(response.level, QUIETEST * tail.level), LOUDEST * tail.level)
+    paint(values, level, rows, columns, (tail.zero, tail.one, tail.faintest), index, scores, winners)
 
 
 def whole_tile(pixels: np.ndarray) -> Tile:

@@ -11,8 +11,9 @@ from service.model import Band, Box, Defect, Findings, Fragment, Picture, Progre
 
 NEAR_PX = 48  # fragments this close are one defect
 DASH_PX = {"warp": 400, "weft": 640}  # and so are pieces of one yarn with this much between them
-SLANT = 0.06  # by which a yarn may leave its axis
-ASIDE_PX = 16
+SLANT = 0.05  # by which a yarn may leave its axis
+TOUCHING_PX = 16
+PLAIN_SHARE = 0.7  # of the threshold; good cloth seldom gets this far
 PICTURE_MARGIN_LINES = 64
 
 
@@ -20,16 +21,20 @@ def _apart(a: Box, b: Box) -> tuple[int, int]:
     return max(a.x - b.end_x, b.x - a.end_x, 0), max(a.line - b.end_line, b.line - a.end_line, 0)
 
 
-def _linked(a: Fragment, b: Fragment) -> bool:
+def _linked(a: Fragment, b: Fragment, threshold: float) -> bool:
+    """The fainter of the two must have more reason to belong the further off it lies, or noise would form chains."""
     across, along = _apart(a.box, b.box)
-    if across <= NEAR_PX and along <= NEAR_PX:
+    if max(across, along) <= TOUCHING_PX:
         return True
-    if a.line and b.line and a.line != b.line:
-        return False
+    plain = min(a.score, b.score) >= PLAIN_SHARE * threshold
+    if plain and max(across, along) <= NEAR_PX:
+        return True
     direction = a.line or b.line
+    if not direction or (a.line != b.line and (not plain or bool(a.line and b.line))):
+        return False
     ahead, aside = (along, across) if direction == "warp" else (across, along)
-    reach = DASH_PX.get(direction, 0) // (1 if a.line == b.line else 3)
-    return ahead <= reach and aside <= ASIDE_PX + SLANT * ahead
+    reach = DASH_PX[direction] if plain else DASH_PX[direction] // 3
+    return ahead <= reach and aside <= SLANT * ahead
 
 
 @dataclass(eq=False)
@@ -106,7 +111,7 @@ class Joiner:
         """Add a fragment; return the numbers of the defects that it makes part of an older one."""
         bare = replace(fragment, picture=None)
         new = _Track(fragment.box, fragment, self._band, dict.fromkeys(fragment.detectors, fragment.score), [bare])
-        linked = [track for track in self._tracks if any(_linked(bare, other) for other in track.recent)]
+        linked = [track for track in self._tracks if any(_linked(bare, other, self._threshold) for other in track.recent)]
         if not linked:
             self._tracks.append(new)
             return []
@@ -153,4 +158,4 @@ class Joiner:
 
 
 def _within_reach(fragment: Fragment, line: int) -> bool:
-    return line - fragment.box.end_line <= (DASH_PX["warp"] if fragment.line == "warp" else DASH_PX["warp"] // 3)
+    return line - fragment.box.end_line <= (DASH_PX["warp"] if fragment.line == "warp" else NEAR_PX)

@@ -21,6 +21,7 @@ SCALE_TOLERANCE = 0.02
 HOLE_THAT_MUST_BE_SEEN_MM = 5.0
 LEAST_THRESHOLD = 0.5  # workers return nothing fainter on its own
 LONGEST_NAME_BYTES = 80
+_ARRAYS = ("prototype", "unit_whitening", "patch_whitening")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +30,9 @@ class Texture:
 
     repeat_px: tuple[float | None, float | None]  # across, along
     unit_px: tuple[int, int]  # across, along
-    grey_share: float  # RCCR's grey threshold, as a share of the local mean
     prototype: NDArray[np.float32]  # the mean RCCR histogram
-    whitening: NDArray[np.float32]  # (orientations, taps, taps)
+    unit_whitening: NDArray[np.float32]  # (views, 16, 16)
+    patch_whitening: NDArray[np.float32]  # square, over all orientations and taps
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Tail:
     level: float  # its usual local level
     zero: float  # the response, over the local level, that scores 0
     one: float  # and that scores 1
+    faintest: float  # the least score that good cloth seldom reaches: a defect is followed down to it
+    rims: tuple[float, ...]  # what the outermost rows are multiplied by, then the outermost columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,7 @@ class Style:
     false_per_100m: float
     sample: NDArray[np.uint8]  # (pieces, lines, width) of teaching cloth, to refit from
     smallest_mm: dict[str, float | None] = field(default_factory=dict)  # hole, line and stain; None if none was found
+    margins: dict[str, float] = field(default_factory=dict)  # by detector; its scores are divided by this
     version: int = 0
     sensitivity: float = 1.0
     least_mm: float = 0.0
@@ -81,7 +85,7 @@ class Style:
 
     def to_bytes(self) -> bytes:
         facts = asdict(self) | {"format": FORMAT, "detector_version": DETECTOR_VERSION}
-        arrays = {name: facts["texture"].pop(name) for name in ("prototype", "whitening")}
+        arrays = {name: facts["texture"].pop(name) for name in _ARRAYS}
         arrays["sample"] = facts.pop("sample")
         file = io.BytesIO()
         np.savez(file, facts=np.frombuffer(json.dumps(facts).encode(), np.uint8), **arrays)
@@ -98,7 +102,7 @@ class Style:
                     "scale": Scale(**facts["scale"]),
                     "look": Look(**facts["look"]),
                     "texture": Texture(
-                        **facts["texture"], prototype=arrays["prototype"], whitening=arrays["whitening"]
+                        **facts["texture"], **{name: arrays[name] for name in _ARRAYS}
                     ),
                     "tails": {name: Tail(**tail) for name, tail in facts["tails"].items()},
                     "sample": arrays["sample"],

@@ -1,22 +1,26 @@
 """Thresholds from a budget of false alarms, fitted to the tail of each channel on the teaching cloth."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from drivers.camera import Scale
 from kernels.jit import F32, F64
-from kernels.scoring import paint
 from kernels.shading import CELL
-from service.inspection.channels import Area, responses
+from service.inspection.channels import Area, Response, responses
+from service.inspection.detector import score
 from service.inspection.style import Tail, Texture
 
 WINDOW_CELLS = 8  # the greatest responses of windows this size are about independent
 FULL_WEB_M = 1.7
-POWER = 1.6  # the tail is taken as exponential in the response to this power: between a Gaussian's and a speck's
-ZERO = 1.0  # "ordinary cloth" as a share of the median window's greatest response
+POWER = 2  # the tail is taken as exponential in the response to this power, as that of a Gaussian's maxima is
+SELDOM = 1000  # windows
+FAINTEST = (0.3, 0.5)
+FAINTEST_DRIFT = 0.7
+RIM_CELLS = 6
+RIM_QUANTILE = 0.98
 
 # A new lot differs from the teaching cloth more than the teaching cloth differs from itself, and the more so the
 # more cloth a channel averages over. So no threshold lies nearer than this multiple of the median window's response.
@@ -24,19 +28,23 @@ LEAST_MULTIPLE = {
     "dark speck": 2.0,
     "dark spot": 2.6,
     "dark stain": 3.5,
-    "bright speck": 2.8,
-    "bright spot": 3.4,
+    "dark cloud": 3.5,
+    "bright cloud": 8.0,
+    "bright speck": 3.6,
+    "bright spot": 4.0,
     "bright stain": 6.0,
     "dark warp": 4.0,
-    "bright warp": 4.0,
+    "bright warp": 5.5,
     "dark weft": 4.0,
     "bright weft": 4.0,
     "rccr": 2.0,
+    "rccr warp": 2.0,
+    "rccr weft": 2.0,
     "low-rank": 1.6,
     "shade": 1.0,
     "density": 1.0,
 }
-LEAST_DRIFT = {"shade": 0.07, "density": 0.25}  # log ratios that a lamp and a tensioner stay within
+LEAST_DRIFT = {"shade": 0.07, "density": 0.35}  # log ratios that a lamp and a tensioner stay within
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,22 +56,47 @@ class Fit:
     windows_in_budget: float  # in which one false entry is allowed
 
 
-def window_peaks(area: Area, texture: Texture) -> tuple[dict[str, F32], dict[str, float]]:
-    """Each channel's greatest response over its local level in each window of the core, and its usual level."""
-    peaks, levels = {}, {}
+def _cells(response: Response, area: Area, tail: Tail) -> F32:
+    """The response over its local level, for each cell."""
+    cells = np.zeros((area.box.lines // CELL, area.box.width // CELL), np.float32)
+    score(response, tail, 0, cells, np.empty(cells.shape, np.uint8))
+    return cells
+
+
+def _survey(blocks: list[Area], texture: Texture) -> dict[str, Tail]:
+    """Each channel's usual level, and how much more it responds at a border, where its filters see mirrored cloth.
+
+    The tails that come back score a response as its plain multiple of the local level.
+    """
+    found = defaultdict(list)
+    for area in blocks:
+        for response in responses(area, texture, None, {}):
+            found[response.channel].append((response, area))
+    tails = dict.fromkeys(LEAST_DRIFT, Tail(1.0, 0.0, 1.0, 0.0, (1.0, 1.0)))
+    for channel, pairs in found.items():
+        level = max(float(np.median([np.median(response.level) for response, _ in pairs])), 1e-4)
+        plain = Tail(level, 0.0, 1.0, 0.0, (1.0, 1.0))
+        cells = np.stack([_cells(response, area, plain) for response, area in pairs])
+        reach = min(RIM_CELLS, min(cells.shape[1:]) // 3)
+        rims = []
+        for view in (cells[:, :, reach:-reach], cells[:, reach:-reach].transpose(0, 2, 1)):
+            inside = np.quantile(view[:, reach:-reach], RIM_QUANTILE)
+            outside = [np.quantile(view[:, [depth, -1 - depth]], RIM_QUANTILE) for depth in range(reach)]
+            rims += [round(float(inside / max(rim, inside, 1e-9)), 3) for rim in outside]
+        tails[channel] = replace(plain, rims=tuple(rims))
+    return tails
+
+
+def _window_peaks(area: Area, texture: Texture, plain: dict[str, Tail]) -> dict[str, F32]:
+    """Each channel's greatest response in each window of the core."""
+    peaks = {}
     first, end = area.core
     for response in responses(area, texture, None, {}):
-        cells = np.zeros((area.box.lines // CELL, area.box.width // CELL), np.float32)
-        level = np.maximum(response.level, np.float32(1e-4))
-        paint(
-            response.values, level, response.rows, response.columns, (0.0, 1.0, 0.0), 0, cells, cells.astype(np.uint8)
-        )
-        core = cells[first // CELL : end // CELL]
+        core = _cells(response, area, plain[response.channel])[first // CELL : end // CELL]
         rows, columns = len(core) // WINDOW_CELLS, core.shape[1] // WINDOW_CELLS
         whole = core[: rows * WINDOW_CELLS, : columns * WINDOW_CELLS]
         peaks[response.channel] = whole.reshape(rows, WINDOW_CELLS, columns, WINDOW_CELLS).max(axis=1).max(axis=2)
-        levels[response.channel] = float(np.median(level))
-    return peaks, levels
+    return peaks
 
 
 def _extrapolate(peaks: F64, quantiles: tuple[float, ...], rarity: float) -> float:
@@ -79,26 +112,27 @@ def _threshold(channel: str, peaks: F64, quantiles: tuple[float, ...], rarity: f
     return max(_extrapolate(peaks, quantiles, rarity), least)
 
 
-def fit_tails(cloth: list[Area], texture: Texture, scale: Scale, false_per_100m: float) -> Fit:
-    measured = [window_peaks(area, texture) for area in cloth]
-    measured = [(peaks, levels) for peaks, levels in measured if peaks["dark speck"].size]
+def fit_tails(cloth: list[Area], blocks: list[Area], texture: Texture, scale: Scale, false_per_100m: float) -> Fit:
+    """`blocks` are equal pieces of the same cloth, without halo."""
+    plain = _survey(blocks, texture)
+    measured = [_window_peaks(area, texture, plain) for area in cloth]
     window_m2 = (WINDOW_CELLS * CELL) ** 2 * scale.mm_per_px * scale.mm_per_line / 1e6
     windows_in_budget = 100 * FULL_WEB_M / window_m2 / false_per_100m
     rarity = windows_in_budget * len(LEAST_MULTIPLE)  # the channels share the budget
 
     def gather(good: list[np.ndarray]) -> dict[str, F64]:
         parts = defaultdict(list)
-        for (peaks, _), mask in zip(measured, good, strict=True):
+        for peaks, mask in zip(measured, good, strict=True):
             for channel, values in peaks.items():
                 parts[channel].append(values[mask])
         joined = {channel: np.concatenate(values).astype(np.float64) for channel, values in parts.items()}
         return {channel: values for channel, values in joined.items() if len(values)}
 
     # The lower half of the windows is good cloth even if every image holds a defect. It says what to cast out.
-    everything = [np.ones(peaks["dark speck"].shape, bool) for peaks, _ in measured]
+    everything = [np.ones(peaks["dark speck"].shape, bool) for peaks in measured]
     rough = {name: _threshold(name, peaks, (0.1, 0.6), rarity) for name, peaks in gather(everything).items()}
     good = []
-    for peaks, _ in measured:
+    for peaks in measured:
         flawed = np.any([values > rough[channel] for channel, values in peaks.items()], axis=0)
         good.append(cv2.dilate(flawed.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
     total, windows = sum(mask.size for mask in good), sum(int(mask.sum()) for mask in good)
@@ -107,7 +141,9 @@ def fit_tails(cloth: list[Area], texture: Texture, scale: Scale, false_per_100m:
     tails, kept = {}, gather(good)
     for channel, peaks in kept.items():
         quantiles = (0.5, *(q for q in (0.8, 0.98, 0.998) if q == 0.8 or len(peaks) * (1 - q) >= 20))
-        level = float(np.median([levels[channel] for _, levels in measured if channel in levels]))
+        zero = float(np.median(peaks))
         one = _threshold(channel, peaks, quantiles, rarity)
-        tails[channel] = Tail(level, min(ZERO * float(np.median(peaks)), 0.9 * one), one)
+        seldom = (_extrapolate(peaks, quantiles[:2], SELDOM) - zero) / (one - zero)
+        faintest = FAINTEST_DRIFT if channel in LEAST_DRIFT else float(np.clip(seldom, *FAINTEST))
+        tails[channel] = replace(plain[channel], zero=zero, one=one, faintest=faintest)
     return Fit(tails, kept, windows, total - windows, windows_in_budget)

@@ -3,22 +3,21 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from drivers.camera import Scale, Source
 from drivers.errors import InputError
-from kernels import lowrank, rccr
+from kernels import lowrank, mcderf, rccr
 from kernels.jit import U8
 from kernels.period import find_repeat
 from kernels.shading import CELL, measure_cells
-from service.inspection.channels import PATCH, Area, areas, grey_pyramid, patch_features, unit_histograms
+from service.inspection.channels import PATCH, Area, areas, grey_pyramid, patch_features, unit_histograms, unit_views
 from service.inspection.columns import find_bad_columns, repaired
 from service.inspection.detector import whole_tile
 from service.inspection.pipeline import tiles_of
 from service.inspection.style import Style, Texture, check_name
 from service.inspection.tails import WINDOW_CELLS, Fit, fit_tails
-from service.inspection.trial import smallest_found
+from service.inspection.trial import smallest_found, weigh
 from service.model import Look, Tile
 
 MOST_PIXELS = 256_000_000  # of tiles held at once; longer cloth is thinned evenly
@@ -65,14 +64,17 @@ def learn(
     held = sample[HELD_BACK // 2 - 1 :: HELD_BACK]
     fitted = [area for tile in sample if tile not in held for area in _cloth(tile)]
     blocks = _blocks(fitted, BLOCKS)
-    texture = _texture(blocks)
-    fit = fit_tails(fitted, texture, scale, false_per_100m)
+    pieces = [area for block in blocks for area in areas(whole_tile(block))]
+    texture = _texture(pieces)
+    fit = fit_tails(fitted, pieces, texture, scale, false_per_100m)
     grey, detail = np.median([[np.median(cells) for cells in measure_cells(block)] for block in blocks], axis=0)
     look = replace(look, grey=float(grey), detail=float(detail / max(grey, 1)))
     taught_m2 = fit.windows * LEAST_SIDE_PX**2 * scale.mm_per_px * scale.mm_per_line / 1e6
     style = Style(name, scale, look, texture, fit.tails, taught_m2, false_per_100m, np.stack(blocks[:SAMPLE_BLOCKS]))
+    background = _background(sample)
+    style = replace(style, margins=weigh(style, blocks, background))
     unseen = [area for tile in held for area in _cloth(tile)] or fitted
-    style = replace(style, smallest_mm=smallest_found(style, _blocks(unseen, 6), _background(sample)))
+    style = replace(style, smallest_mm=smallest_found(style, _blocks(unseen, 8), background))
     return Lesson(style, fit, bool(held))
 
 
@@ -117,24 +119,15 @@ def _unit(repeat: float | None, room: int) -> int:
     return round(min(sizes, key=lambda size: abs(size - round(size))))
 
 
-def _grey_share(block: U8) -> float:
-    """Equalising and Otsu's method come down to one grey level."""
-    equalised = cv2.equalizeHist(block)
-    split, _ = cv2.threshold(equalised, 0, 1, cv2.THRESH_OTSU)
-    return (float(block[equalised <= split].max(initial=0)) + 0.5) / max(float(block.mean()), 1)
-
-
-def _texture(blocks: list[U8]) -> Texture:
-    repeat = find_repeat(blocks[:12])
-    unit = _unit(repeat[0], blocks[0].shape[1]), _unit(repeat[1], blocks[0].shape[0])
-    grey_share = float(np.median([_grey_share(block) for block in blocks]))
-    pieces = [area for block in blocks for area in areas(whole_tile(block))]
-    units = np.concatenate(
-        [unit_histograms(area, grey_pyramid(area)[2], unit, grey_share)[0].reshape(rccr.BINS, -1) for area in pieces],
-        axis=1,
-    )
-    usual = lowrank.ordinary(rccr.distances(units[:, None], np.median(units, axis=1))[0], 3)
-    features = [np.stack(list(patch_features(area))) for area in pieces]
-    rim = 2 if min(features[0].shape[2:]) >= 8 else 1  # patches whose rings reach past the block
-    inner = [block[:, :, rim:-rim, rim:-rim].reshape(*block.shape[:2], -1).astype(np.float64) for block in features]
-    return Texture(repeat, unit, grey_share, units[:, usual].mean(axis=1), lowrank.background(inner))
+def _texture(blocks: list[Area]) -> Texture:
+    repeat = find_repeat([area.pixels for area in blocks[:12]])
+    unit = _unit(repeat[0], blocks[0].box.width), _unit(repeat[1], blocks[0].box.lines)
+    histograms = [unit_histograms(area, grey_pyramid(area)[4], unit)[0] for area in blocks]
+    views = zip(*map(unit_views, histograms), strict=True)
+    unit_whitening = np.stack([lowrank.whitening(np.hstack(np.concatenate(view))) for view in views])
+    prototype = np.median([block.mean(axis=(0, 2)) for block in histograms], axis=0)
+    # The rings of the outermost patches reach past the block.
+    features = (patch_features(area, mcderf.ORIENTATIONS)[:, :, 1:-1, 1:-1] for area in blocks)
+    background = [lowrank.background_patches(f.reshape(*f.shape[:2], -1).astype(np.float64)) for f in features]
+    patches = np.concatenate(background, axis=2)[: mcderf.INDEPENDENT]
+    return Texture(repeat, unit, prototype, unit_whitening, lowrank.whitening(np.concatenate(patches)))

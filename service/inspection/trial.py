@@ -4,38 +4,60 @@ import numpy as np
 
 from drivers.camera import Scale
 from kernels.jit import U8
+from service.inspection.channels import DETECTORS
 from service.inspection.detector import Detector, whole_tile
 from service.inspection.style import Style
+from service.model import Box
 
 # A hole's or a stain's diameter, and a line's width.
 SIZES_MM = {"hole": (1, 1.5, 2, 3, 5, 8), "line": (0.3, 0.5, 1, 2), "stain": (2, 3, 5, 10, 20)}
 LINE_LENGTH_MM = 25
 SHARE_OF_LIGHT = {"line": 0.6, "stain": 0.75}
 PLACES = 8
-MISSES_ALLOWED = 1
+MISSES = 1  # allowed among the places
+FAINT_FLAWS = (("line", 0.5), ("line", 1), ("stain", 2), ("stain", 5))
+WIDEST_MARGIN = 2.0
 NEAR_PX = 24
+
+
+def weigh(style: Style, blocks: list[U8], background: int) -> dict[str, float]:
+    """A margin for each detector: the worse it sees faint defects than the best one, the higher its threshold.
+
+    Such a detector adds few finds, yet a new lot can still set it off.
+    """
+    strengths = {}
+    for name in DETECTORS:
+        detector = Detector(style, name)
+        scores = [np.median(_scores(detector, style.scale, blocks, background, *flaw)) for flaw in FAINT_FLAWS]
+        strengths[name] = float(np.prod(np.maximum(scores, 0.25)) ** (1 / len(scores)))
+    best = max(strengths.values())
+    return {name: round(min(best / strength, WIDEST_MARGIN), 2) for name, strength in strengths.items()}
 
 
 def smallest_found(style: Style, blocks: list[U8], background: int) -> dict[str, float | None]:
     """For each kind, the least size that is found, with all the sizes above it that fit the cloth."""
     detector = Detector(style)
     smallest: dict[str, float | None] = dict.fromkeys(SIZES_MM)
+    room_mm = min(len(blocks[0]) * style.scale.mm_per_line, blocks[0].shape[1] * style.scale.mm_per_px) * 0.6
     for kind, sizes in SIZES_MM.items():
-        room_mm = min(len(blocks[0]) * style.scale.mm_per_line, blocks[0].shape[1] * style.scale.mm_per_px) / 3
         for size in sorted((size for size in sizes if size <= room_mm), reverse=True):
-            places = np.random.default_rng(0).uniform(0.3, 0.7, (PLACES, 2))
-            misses = 0
-            for index, place in enumerate(places):
-                block = blocks[index % len(blocks)]
-                y, x = place * block.shape
-                cover = _cover(kind, size, style.scale, np.arange(len(block)) - y, np.arange(block.shape[1]) - x, index)
-                target = background if kind == "hole" else block * SHARE_OF_LIGHT[kind]
-                planted = np.rint(block + cover * (target - block.astype(np.float32))).astype(np.uint8)
-                misses += not _found(detector, planted, x, y)
-            if misses > MISSES_ALLOWED:
+            if sum(score < 1 for score in _scores(detector, style.scale, blocks, background, kind, size)) > MISSES:
                 break
             smallest[kind] = float(size)
     return smallest
+
+
+def _scores(detector: Detector, scale: Scale, blocks: list[U8], background: int, kind: str, size: float) -> list[float]:
+    scores = []
+    for index, place in enumerate(np.random.default_rng(0).uniform(0.3, 0.7, (PLACES, 2))):
+        block = blocks[index % len(blocks)]
+        y, x = place * block.shape
+        cover = _cover(kind, size, scale, np.arange(len(block)) - y, np.arange(block.shape[1]) - x, index)
+        target = background if kind == "hole" else block * SHARE_OF_LIGHT[kind]
+        planted = np.rint(block + cover * (target - block.astype(np.float32))).astype(np.uint8)
+        fragments = detector.inspect(whole_tile(planted)).fragments
+        scores.append(max((fragment.score for fragment in fragments if _near(fragment.box, x, y)), default=0.0))
+    return scores
 
 
 def _cover(kind: str, size_mm: float, scale: Scale, ys: np.ndarray, xs: np.ndarray, index: int) -> np.ndarray:
@@ -49,6 +71,5 @@ def _cover(kind: str, size_mm: float, scale: Scale, ys: np.ndarray, xs: np.ndarr
     return np.asarray(np.clip(inside / scale.mm_per_px + 0.5, 0, 1))
 
 
-def _found(detector: Detector, block: U8, x: float, y: float) -> bool:
-    boxes = (fragment.box for fragment in detector.inspect(whole_tile(block)).fragments if fragment.score >= 1)
-    return any(b.x - NEAR_PX <= x <= b.end_x + NEAR_PX and b.line - NEAR_PX <= y <= b.end_line + NEAR_PX for b in boxes)
+def _near(box: Box, x: float, y: float) -> bool:
+    return box.x - NEAR_PX <= x <= box.end_x + NEAR_PX and box.line - NEAR_PX <= y <= box.end_line + NEAR_PX
