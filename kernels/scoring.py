@@ -11,6 +11,7 @@ LINK = 3  # cells
 # if, within so many cells, there is one that it does not reach this share of.
 SPILL = (5, 0.45)
 RINGING = (16, 0.2)
+BLUNT_SPILL = (24, 0.55)  # for a channel that averages over a long way
 
 
 @kernel
@@ -75,33 +76,34 @@ def paint(
     rows: I32,
     columns: I32,
     scale: tuple[float, float, float],
+    subdued: bool,
     channel: int,
     scores: F32,
     winners: U8,
-) -> int:
-    """Raise `scores` to (values / level - zero) / (one - zero) wherever that reaches `least`; count those places.
+) -> None:
+    """Raise `scores` to (values / level - zero) / (one - zero) wherever that reaches `least`.
 
     `scale` is (zero, one, least). Value (y, x) covers the cells from rows[0, y] to rows[1, y], and so for columns.
+    A `subdued` channel's scores level off toward 2, so that a sharper channel gives a strong defect its extent.
     """
     zero, one, least = scale
     bar = np.float32(zero + least * (one - zero))
-    painted = 0
     for y in range(len(values)):
-        row, hot = values[y], np.int32(0)
+        row, hot = values[y], False
         for x in range(len(row)):
-            hot = np.int32(hot + (row[x] >= bar * level[x]))
+            hot |= row[x] >= bar * level[x]
         if not hot:
             continue
-        painted += hot
         for x in range(len(row)):
             if row[x] >= bar * level[x]:
                 score = (row[x] / level[x] - zero) / (one - zero)
+                if subdued and score > 1:
+                    score = 2 - 1 / score
                 for cell_row in range(rows[0, y], rows[1, y]):
                     for cell in range(columns[0, x], columns[1, x]):
                         if score > scores[cell_row, cell]:
                             scores[cell_row, cell] = score
                             winners[cell_row, cell] = channel
-    return painted
 
 
 @kernel
@@ -129,11 +131,13 @@ def _outshone(scores: F32, y: int, x: int, reach: int, share: float) -> bool:
 
 
 @kernel
-def patches(scores: F32, winners: U8, first: int, end: int) -> I32:
+def patches(scores: F32, winners: U8, overhangs: I32, weights: F32, first: int, end: int) -> tuple[I32, F32]:
     """The connected patches of scoring cells in rows `first` to `end`, across holes of up to LINK - 1 cells.
 
     A row each: left, top, right and bottom (inclusive), the peak's x and y, and a bit for each channel that wins
-    a cell at half the peak or more. Cells that only catch the spill of a stronger neighbour are left out.
+    a cell at half the peak or more. Cells that only catch the spill of a stronger neighbour are left out, and
+    each cell counts toward the box as if it lay further in by its channel's overhang (along, across).
+    Beside the rows comes each patch's sum of its cells' channel `weights`.
     """
     width = scores.shape[1]
     waiting = np.zeros(scores.shape, np.bool_)
@@ -144,23 +148,30 @@ def patches(scores: F32, winners: U8, first: int, end: int) -> I32:
         for x in range(width):
             hot |= row[x] > 0
         for x in range(width if hot else 0):
-            if row[x] > 0 and not _outshone(scores, y, x, *SPILL) and not _outshone(scores, y, x, *RINGING):
+            if row[x] <= 0 or _outshone(scores, y, x, *SPILL):
+                continue
+            blunt = max(overhangs[winners[y, x], 0], overhangs[winners[y, x], 1]) > 1
+            if not _outshone(scores, y, x, *(BLUNT_SPILL if blunt else RINGING)):
                 waiting[y, x] = True
                 cells[count] = y * width + x
                 count += 1
     found, queue = np.zeros((count, 7), np.int32), np.empty(count, np.int32)
+    sums = np.zeros(count, np.float32)
     total = 0
     for seed in cells[:count]:
         peak_y, peak_x = seed // width, seed % width
         if not waiting[peak_y, peak_x]:
             continue
         waiting[peak_y, peak_x] = False
-        left, top, right, bottom = peak_x, peak_y, peak_x, peak_y
+        left, top, right, bottom = width, end, 0, 0
         queue[0], done, size = seed, 0, 1
         while done < size:
             y, x = queue[done] // width, queue[done] % width
             done += 1
-            left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+            sums[total] += weights[winners[y, x]]
+            along, across = overhangs[winners[y, x]]
+            left, right = min(left, x + across), max(right, x - across)
+            top, bottom = min(top, y + along * (y > first)), max(bottom, y - along * (y < end - 1))
             if scores[y, x] > scores[peak_y, peak_x]:
                 peak_y, peak_x = y, x
             for v in range(max(y - LINK, first), min(y + LINK + 1, end)):
@@ -169,6 +180,7 @@ def patches(scores: F32, winners: U8, first: int, end: int) -> I32:
                         waiting[v, u] = False
                         queue[size] = v * width + u
                         size += 1
+        left, top, right, bottom = min(left, peak_x), min(top, peak_y), max(right, peak_x), max(bottom, peak_y)
         channels = 0
         for cell in queue[:size]:
             if scores[cell // width, cell % width] >= 0.5 * scores[peak_y, peak_x]:
@@ -176,4 +188,4 @@ def patches(scores: F32, winners: U8, first: int, end: int) -> I32:
         for column, value in enumerate((left, top, right, bottom, peak_x, peak_y, channels)):
             found[total, column] = value
         total += 1
-    return found[:total]
+    return found[:total], sums[:total]

@@ -48,7 +48,6 @@ class Look:
     detail: float  # mean difference between neighbouring pixels, as a share of the grey
     width_px: int = 0  # of the camera that has the bad columns
     bad_columns: tuple[int, ...] = ()
-    bad_column_gains: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +98,7 @@ class Fragment:
     score: float
     detectors: tuple[str, ...]
     line: str = ""  # "warp" or "weft" if it is long that way
+    evidence: float = 0.0  # about how many independent samples stand out
     picture: Picture | None = None
 
 

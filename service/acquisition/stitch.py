@@ -51,9 +51,6 @@ class _Lane:
         self.first_px = self.x - camera.x_px
         self.events: deque[Strip | Loss] = deque()
         self.next_line = first_line  # in the camera's own count
-        self.set_flat_field(camera)
-
-    def set_flat_field(self, camera: CameraCalibration) -> None:
         columns = slice(self.first_px, self.first_px + self.width)
         self.dark = _fixed_point(camera.dark, 0, DARK_ONE, columns, camera.width_px)
         self.gain = _fixed_point(camera.gain, 1, GAIN_ONE, columns, camera.width_px)
@@ -101,11 +98,6 @@ class Stitcher:
     @property
     def newest_line(self) -> int:
         return max(lane.next_line for lane in self._lanes)
-
-    def recalibrate(self, calibration: Calibration) -> None:
-        """Take new flat fields for the same geometry."""
-        for lane, camera in zip(self._lanes, calibration.cameras, strict=True):
-            lane.set_flat_field(camera)
 
     def add(self, event: Strip | Loss) -> None:
         self._give_up(event.camera, event.first_line)

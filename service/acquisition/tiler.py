@@ -7,6 +7,7 @@ import numpy as np
 from drivers.camera import Calibration, CameraCalibration, Loss, Strip
 from kernels.filters import pool
 from kernels.shading import CELL, measure_cells
+from service.acquisition.columns import level_columns
 from service.acquisition.drift import SIDE, Drift
 from service.acquisition.sight import Sight
 from service.acquisition.stitch import Stitcher, shares
@@ -36,7 +37,7 @@ class Tiler:
         if isinstance(event, Strip) and event.file:
             return self._cut_image(event)
         if self._stitcher is None:
-            self._stitcher = Stitcher(_repaired(self._calibration, self._look), event.first_line)
+            self._stitcher = Stitcher(self._calibration, event.first_line)
             self._begin(event.first_line)
         self._stitcher.add(event)
         self._stitcher.give_up(event.first_line - LONGEST_WAIT_LINES)
@@ -51,8 +52,6 @@ class Tiler:
         self._look = look
         self._surveyor = Surveyor(look, shares(self._calibration))
         self.sight = Sight(look, shares(self._calibration))
-        if self._stitcher:
-            self._stitcher.recalibrate(_repaired(self._calibration, look))
         self._begin(self._line)
         return tiles
 
@@ -79,7 +78,7 @@ class Tiler:
     def _cut_image(self, strip: Strip) -> list[Tile]:
         lines, width = strip.pixels.shape
         calibration = Calibration(self._calibration.scale, (CameraCalibration(width),))
-        stitcher = Stitcher(_repaired(calibration, self._look), strip.first_line)
+        stitcher = Stitcher(calibration, strip.first_line)
         stitcher.add(strip)
         piece = Tiler(calibration, self._look)
         piece._surveyor, piece.sight = Surveyor(self._look, []), Sight(self._look, [])
@@ -103,6 +102,8 @@ class Tiler:
         above = min(wanted, core.line - self._first_line)
         area = Box(0, core.line - above, core.width, above + core.lines + below)
         stretch = stitcher.render(area.line, area.lines)
+        if self._look:
+            level_columns(stretch.pixels, self._look)
         grey, detail = measure_cells(stretch.pixels)
         survey = self._surveyor.survey(grey, detail, area, stretch.missing)
         self.sight.watch(stretch.pixels, grey, detail, area, survey)
@@ -120,15 +121,3 @@ def _within(gap: Gap, core: Box) -> Gap | None:
     if low < high or core.line <= gap.box.line < core.end_line:
         return replace(gap, box=replace(gap.box, line=low, lines=high - low))
     return None
-
-
-def _repaired(calibration: Calibration, look: Look | None) -> Calibration:
-    """A lone camera with no flat field gets the gains of the bad columns that teaching found on it."""
-    camera = calibration.cameras[0]
-    if look is None or not look.bad_columns or len(calibration.cameras) > 1 or camera.gain is not None:
-        return calibration
-    if camera.width_px != look.width_px:
-        return calibration
-    gain = np.ones(camera.width_px, np.float32)
-    gain[list(look.bad_columns)] = look.bad_column_gains
-    return replace(calibration, cameras=(replace(camera, gain=gain),))

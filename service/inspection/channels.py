@@ -13,20 +13,21 @@ from kernels.filters import contrast, gaussian, halve, pool, smooth
 from kernels.jit import F32, I32, U8
 from kernels.scoring import local_level, norms
 from kernels.shading import CELL
+from service.inspection.catalogue import CHANNELS
 from service.inspection.style import Texture
 from service.model import OVERVIEW_PX, Box, Tile
 
 PATCH = CELL * mcderf.PATCH_CELLS
-DETECTORS = ("rccr", "low-rank", "contrast")
-DRIFTS = ("shade", "density")
+MIRRORED = 0.7  # where cloth is mirrored it counts twice in a mean
+RIM_PATCHES = 2
 NEIGHBOURING_UNITS = 15
 LEVEL_BLOCK_PX = (32, 64)  # along, across
 
 # In the pixels of whichever pyramid level they are applied to.
 _SPOT, _GROUND, _YARN, _BOX, _WIDE = (gaussian(sigma) for sigma in (1.25, 0.8, 0.8, 100, 1.5))
 _NONE, _LIGHT = gaussian(0), gaussian(2.5)
-WIDE_CHANNELS = ("stain", "cloud")  # a stain would raise its own local level, so these are judged by the grey
 # A yarn's fault changes a row or a column of units all in the same way, so their mean shows it better than any one.
+PATCH_VIEWS = {"low-rank": (16, 16), "low-rank warp": (64, 16), "low-rank weft": (16, 64)}  # px along and across
 UNIT_VIEWS = {"rccr": (_NONE, _NONE), "rccr warp": (_WIDE, _NONE), "rccr weft": (_NONE, _WIDE)}
 
 
@@ -104,10 +105,6 @@ def responses(area: Area, texture: Texture, only: str | None, seconds: dict[str,
             start = time.perf_counter()
 
 
-def detector_of(channel: str) -> str:
-    return "rccr" if channel in UNIT_VIEWS else channel if channel == "low-rank" else "contrast"
-
-
 def grey_pyramid(area: Area) -> list[F32]:
     """The area at a half, a quarter and so on to a 32nd of its size. Level 2 has one value a cell."""
     pyramid = [halve(area.lines, area.box.x, area.box.width)]
@@ -127,10 +124,13 @@ def _contrasts(area: Area, pyramid: list[F32]) -> Iterator[Response]:
     maps["weft"] = contrast(pool(half, 1, 8), _YARN, _BOX, smooth(pool(cells, 1, 2), _GROUND, _BOX), (4, 1), (4, 1))
     light = cv2.resize(smooth(pyramid[4], _LIGHT, _LIGHT), pyramid[3].shape[::-1])
     maps["cloud"] = contrast(pyramid[3], _YARN, _YARN, light, (1, 1), (1, 1))
+    spot_level = _level(maps["spot"][2], CELL, CELL)[None]
     for name, (bright, dark, magnitudes) in maps.items():
-        along, across = area.box.lines // len(bright), area.box.width // bright.shape[1]
-        if name in WIDE_CHANNELS:
-            level = cv2.resize(light.mean(axis=0)[None], (bright.shape[1], 1))[0]
+        along, across = {"cloud": (16, 16), "weft": (CELL, 16)}.get(name, (CELL, CELL))
+        if CHANNELS[f"dark {name}"].wide:
+            grey = cv2.resize(light.mean(axis=0)[None] + 1, (bright.shape[1], 1))
+            bright, dark = bright / grey, dark / grey
+            level = (cv2.resize(spot_level, grey.shape[::-1]) / grey)[0]
         else:
             level = _level(magnitudes, along, across)
         rows, columns = _grid(len(bright), along, area.box.lines), _grid(bright.shape[1], across, area.box.width)
@@ -147,8 +147,11 @@ def _drifts(area: Area) -> Iterator[Response]:
         return
     rows = _grid(drift.shape[1], side, box.lines, top * side - box.line)
     columns = _grid(drift.shape[2], side, box.width, left * side - box.x)
-    for name, change in zip(DRIFTS, drift, strict=True):
-        values = np.abs(smooth(np.ascontiguousarray(change), _WIDE, _WIDE))
+    shade, density = map(np.ascontiguousarray, drift)
+    bars = smooth(density, _NONE, _BOX)
+    changes = smooth(shade, _WIDE, _WIDE), smooth(density, _WIDE, _WIDE), bars - np.sort(bars, axis=0)[len(bars) // 2]
+    for name, change in zip(("shade", "density", "bar"), changes, strict=True):
+        values = np.abs(change)
         yield Response(name, values, np.ones(values.shape[1], np.float32), rows, columns)
 
 
@@ -204,16 +207,35 @@ def _patch_rows(area: Area) -> tuple[int, int]:
     return min(area.core[0] // PATCH, end - 1), end
 
 
+def patch_views(features: F32) -> Iterator[F32]:
+    """Features (taps, rows, columns) as they are, and averaged along the warp and the weft as PATCH_VIEWS says."""
+    yield features
+    inner = features[:, :, RIM_PATCHES:-RIM_PATCHES]  # an error at the border would add up like a defect
+    taps, rows, columns = inner.shape
+    yield inner[:, : rows // 4 * 4].reshape(taps, rows // 4, 4, columns).sum(axis=2)
+    picks = pool(np.ascontiguousarray(inner[:, :, : columns // 4 * 4]).reshape(taps * rows, -1), 1, 4)
+    if picks.size:
+        picks = smooth(picks, _NONE, _YARN)
+        picks[:, [0, -1]] *= MIRRORED
+    yield picks.reshape(taps, rows, columns // 4)
+
+
 def _low_rank(area: Area, texture: Texture) -> Iterator[Response]:
-    first, end = _patch_rows(area)
-    values = np.empty((end - first, area.box.width // PATCH), np.float32)
-    features = patch_features(area, mcderf.INDEPENDENT).reshape(-1, values.size)
-    norms(texture.patch_whitening @ features, values.reshape(-1))
-    rows, columns = (
-        _grid(len(values), PATCH, area.box.lines, first * PATCH),
-        _grid(values.shape[1], PATCH, area.box.width),
-    )
-    yield Response("low-rank", values, _level(values, PATCH, PATCH), rows, columns)
+    (first, end), box = _patch_rows(area), area.box
+    features = patch_features(area, mcderf.INDEPENDENT)
+    views = patch_views(features.reshape(-1, *features.shape[2:]))
+    for (name, (along, across)), view, whitening in zip(
+        PATCH_VIEWS.items(), views, texture.patch_whitening, strict=True
+    ):
+        values = np.empty(view.shape[1:], np.float32)
+        if values.size:
+            norms(whitening @ view.reshape(len(view), -1), values.reshape(-1))
+            rows = _grid(len(values), along, box.lines, first * PATCH)
+            columns = _grid(values.shape[1], across, box.width, 0 if name == "low-rank" else RIM_PATCHES * PATCH)
+            yield Response(name, values, _level(values, along, across), rows, columns)
+        # The means are made after this. Rows without a halo would spoil them.
+        features[:, :, : max(1 - first, 0)] = 0
+        features[:, :, end - first - (end == box.lines // PATCH) :] = 0
 
 
 def areas(tile: Tile) -> Iterator[Area]:

@@ -7,8 +7,10 @@ import numpy as np
 from kernels.jit import F32, U8
 from kernels.scoring import calm_rims, paint
 from kernels.shading import CELL
-from service.inspection.channels import DRIFTS, Area, Response, areas, detector_of, responses
+from service.inspection.catalogue import CHANNELS
+from service.inspection.channels import Area, Response, areas, responses
 from service.inspection.fragments import FLOOD_FRAGMENTS, bounded, find_fragments, pictured
+from service.inspection.likeness import is_foreign
 from service.inspection.style import Style, Tail
 from service.model import Band, Box, Findings, Fragment, Gap, Tile
 
@@ -24,7 +26,7 @@ class Detector:
         self._only = only
         # A detector that runs alone has nothing better to give way to.
         self._tails = {
-            channel: tail if only or channel in DRIFTS else _raised(tail, style.margins.get(detector_of(channel), 1))
+            channel: tail if only else _raised(tail, style.margins.get(CHANNELS[channel].detector, 1))
             for channel, tail in style.tails.items()
         }
 
@@ -33,16 +35,21 @@ class Detector:
         fragments = [_cut_selvedge(cut) for cut in tile.cuts if self._only in (None, "contrast") and _owns(tile, cut)]
         gaps: list[Gap] = []
         for area in areas(tile):
-            fragments += self._fragments(area, list(responses(area, self._style.texture, self._only, seconds)))
+            found = list(responses(area, self._style.texture, self._only, seconds))
+            if is_foreign(area, found, self._style):
+                first, end = area.core
+                line = tile.band.first_line - tile.above + area.box.line + first
+                gaps.append(Gap(Box(area.box.x, line, area.box.width, end - first), "not the style"))
+                # It may be a bar wider than the tile, and then it differs from the cloth before it.
+                found = [response for response in found if CHANNELS[response.channel].drift]
+            fragments += self._fragments(area, found)
         fragments = bounded(fragments)
         fragments[:FLOOD_FRAGMENTS] = [pictured(fragment, tile) for fragment in fragments[:FLOOD_FRAGMENTS]]
         return Findings(tuple(fragments), tuple(gaps), seconds)
 
     def warm_up(self) -> None:
-        """Compile the kernels, for pixels that can be written to and for pixels that cannot."""
-        pixels = np.random.default_rng(0).integers(256, size=(256, 256), dtype=np.uint8)
-        tile = whole_tile(pixels)
-        self.inspect(tile)
+        """Compile the kernels."""
+        self.inspect(whole_tile(self._style.sample[0].copy()))
 
     def _fragments(self, area: Area, found: list[Response]) -> list[Fragment]:
         scores = np.zeros((area.box.lines // CELL, area.box.width // CELL), np.float32)
@@ -50,7 +57,7 @@ class Detector:
         for index, response in enumerate(found):
             if tail := self._tails.get(response.channel):
                 score(response, tail, index, scores, winners)
-        return list(find_fragments(area, scores, winners, [response.channel for response in found]))
+        return list(find_fragments(area, scores, winners, [CHANNELS[response.channel] for response in found]))
 
 
 def _raised(tail: Tail, margin: float) -> Tail:
@@ -61,8 +68,10 @@ def score(response: Response, tail: Tail, index: int, scores: F32, winners: U8) 
     """Raise `scores` to what this channel gives, and note in `winners` where it did. Changes the response."""
     values, rows, columns = response.values, response.rows, response.columns
     calm_rims(values, rows, columns, scores.shape, np.array(tail.rims, np.float32).reshape(2, -1))
-    level = np.minimum(np.maximum(response.level, QUIETEST * tail.level), LOUDEST * tail.level)
-    paint(values, level, rows, columns, (tail.zero, tail.one, tail.faintest), index, scores, winners)
+    quietest = 1 if CHANNELS[response.channel].wide else QUIETEST
+    level = np.minimum(np.maximum(response.level, quietest * tail.level), LOUDEST * tail.level)
+    subdued = tail.zero > 0 and CHANNELS[response.channel].blunt
+    paint(values, level, rows, columns, (tail.zero, tail.one, tail.faintest), subdued, index, scores, winners)
 
 
 def whole_tile(pixels: np.ndarray) -> Tile:

@@ -4,10 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 
+import numpy as np
+
 from kernels.jit import F32, U8
 from kernels.scoring import patches
 from kernels.shading import CELL
-from service.inspection.channels import Area, detector_of
+from service.inspection.catalogue import Channel
+from service.inspection.channels import Area
 from service.inspection.style import LEAST_THRESHOLD
 from service.model import Box, Fragment, Picture, Tile
 
@@ -18,18 +21,20 @@ WIDEST_PICTURE_PX = 768
 SHORTEST_LINE_PX = {"warp": 64, "weft": 128}
 
 
-def find_fragments(area: Area, scores: F32, winners: U8, channels: Sequence[str]) -> Iterator[Fragment]:
+def find_fragments(area: Area, scores: F32, winners: U8, channels: Sequence[Channel]) -> Iterator[Fragment]:
     """The patches of the area's core that score, in web positions."""
     first, end = ((line + CELL // 2) // CELL for line in area.core)
+    overhangs = np.array([channel.overhang for channel in channels], np.int32).reshape(-1, 2)
     x, line = area.box.x, area.tile.band.first_line - area.tile.above + area.box.line
-    for left, top, right, bottom, peak_x, peak_y, bits in patches(scores, winners, first, end).tolist():
+    places, sums = patches(scores, winners, overhangs, np.array([c.evidence for c in channels], np.float32), first, end)
+    for (left, top, right, bottom, peak_x, peak_y, bits), evidence in zip(places.tolist(), sums.tolist(), strict=True):
         box = Box(x + left * CELL, line + top * CELL, (right - left + 1) * CELL, (bottom - top + 1) * CELL)
         score, direction = round(float(scores[peak_y, peak_x]), 3), _direction(box)
         # A fainter patch matters only as part of something that goes on elsewhere.
         if score >= LEAST_THRESHOLD or direction or top == first or bottom == end - 1:
-            detectors = {detector_of(name) for bit, name in enumerate(channels) if bits >> bit & 1}
+            detectors = {channel.detector for bit, channel in enumerate(channels) if bits >> bit & 1}
             peak = (x + peak_x * CELL + CELL // 2, line + peak_y * CELL + CELL // 2)
-            yield Fragment(box, *peak, score, tuple(sorted(detectors)), direction)
+            yield Fragment(box, *peak, score, tuple(sorted(detectors)), direction, evidence)
 
 
 def _direction(box: Box) -> str:

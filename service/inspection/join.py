@@ -11,6 +11,8 @@ from service.model import Band, Box, Defect, Findings, Fragment, Picture, Progre
 
 NEAR_PX = 48  # fragments this close are one defect
 DASH_PX = {"warp": 400, "weft": 640}  # and so are pieces of one yarn with this much between them
+PEAK_EVIDENCE = 4  # what any peak brings with it
+GREATEST_GAIN = 1.5
 SLANT = 0.05  # by which a yarn may leave its axis
 TOUCHING_PX = 16
 PLAIN_SHARE = 0.7  # of the threshold; good cloth seldom gets this far
@@ -46,10 +48,17 @@ class _Track:
     band: Band  # the peak's
     detectors: dict[str, float]
     recent: list[Fragment]
+    evidence: float
     beside: list[Picture] = field(default_factory=list)  # pictures from the tiles next to the peak's
     number: int = 0  # 0 until it has been passed on
     changed: bool = True
     shown: tuple[int, int, int] | None = None  # what the last picture passed on was of
+
+    @property
+    def score(self) -> float:
+        """Good cloth may reach the peak's score in one place, but not in many places in a row."""
+        gain: float = max(self.evidence / PEAK_EVIDENCE, 1) ** 0.25
+        return round(self.peak.score * min(gain, GREATEST_GAIN), 3)
 
     def absorb(self, other: "_Track") -> None:
         pictures = [*self.beside, *other.beside, *(p for p in (self.peak.picture, other.peak.picture) if p)]
@@ -59,6 +68,7 @@ class _Track:
         for name, score in other.detectors.items():
             self.detectors[name] = max(score, self.detectors.get(name, 0))
         self.recent += other.recent
+        self.evidence += other.evidence
         own, x = self.peak.picture, self.peak.peak_x
         self.beside = [p for p in pictures if own and _adjoins(own, p) and p.x + 32 < x < p.x + p.pixels.shape[1] - 32]
         self.changed = True
@@ -110,8 +120,12 @@ class Joiner:
     def _join(self, fragment: Fragment) -> list[int]:
         """Add a fragment; return the numbers of the defects that it makes part of an older one."""
         bare = replace(fragment, picture=None)
-        new = _Track(fragment.box, fragment, self._band, dict.fromkeys(fragment.detectors, fragment.score), [bare])
-        linked = [track for track in self._tracks if any(_linked(bare, other, self._threshold) for other in track.recent)]
+        new = _Track(
+            fragment.box, fragment, self._band, dict.fromkeys(fragment.detectors, fragment.score), [bare], bare.evidence
+        )
+        linked = [
+            track for track in self._tracks if any(_linked(bare, other, self._threshold) for other in track.recent)
+        ]
         if not linked:
             self._tracks.append(new)
             return []
@@ -132,7 +146,7 @@ class Joiner:
     def _counts(self, track: _Track) -> bool:
         scale = self._style.scale
         longer_mm = max(track.box.width * scale.mm_per_px, track.box.lines * scale.mm_per_line)
-        return track.peak.score >= self._threshold and longer_mm >= self._style.least_mm
+        return track.score >= self._threshold and longer_mm >= self._style.least_mm
 
     def _defect(self, track: _Track) -> Defect:
         if not track.number:
@@ -147,7 +161,7 @@ class Joiner:
             box=track.box,
             peak_x=peak.peak_x,
             peak_line=peak.peak_line,
-            score=peak.score,
+            score=track.score,
             detectors=tuple(sorted(name for name, score in track.detectors.items() if score >= 0.5 * peak.score)),
             name=plain_name(track.box, picture, edges, self._style.scale),
             edges=edges,

@@ -21,7 +21,7 @@ SCALE_TOLERANCE = 0.02
 HOLE_THAT_MUST_BE_SEEN_MM = 5.0
 LEAST_THRESHOLD = 0.5  # workers return nothing fainter on its own
 LONGEST_NAME_BYTES = 80
-_ARRAYS = ("prototype", "unit_whitening", "patch_whitening")
+_ARRAYS = ("unit_whitening", "patch_whitening")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +30,9 @@ class Texture:
 
     repeat_px: tuple[float | None, float | None]  # across, along
     unit_px: tuple[int, int]  # across, along
-    prototype: NDArray[np.float32]  # the mean RCCR histogram
+    slant: float
     unit_whitening: NDArray[np.float32]  # (views, 16, 16)
-    patch_whitening: NDArray[np.float32]  # square, over all orientations and taps
+    patch_whitening: NDArray[np.float32]  # (views, n, n), over all orientations and taps
 
 
 @dataclass(frozen=True)
@@ -101,9 +101,7 @@ class Style:
                 parts = {
                     "scale": Scale(**facts["scale"]),
                     "look": Look(**facts["look"]),
-                    "texture": Texture(
-                        **facts["texture"], **{name: arrays[name] for name in _ARRAYS}
-                    ),
+                    "texture": Texture(**facts["texture"], **{name: arrays[name] for name in _ARRAYS}),
                     "tails": {name: Tail(**tail) for name, tail in facts["tails"].items()},
                     "sample": arrays["sample"],
                 }

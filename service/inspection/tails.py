@@ -9,6 +9,7 @@ import numpy as np
 from drivers.camera import Scale
 from kernels.jit import F32, F64
 from kernels.shading import CELL
+from service.inspection.catalogue import CHANNELS
 from service.inspection.channels import Area, Response, responses
 from service.inspection.detector import score
 from service.inspection.style import Tail, Texture
@@ -16,35 +17,12 @@ from service.inspection.style import Tail, Texture
 WINDOW_CELLS = 8  # the greatest responses of windows this size are about independent
 FULL_WEB_M = 1.7
 POWER = 2  # the tail is taken as exponential in the response to this power, as that of a Gaussian's maxima is
+ZERO = 0.9  # ordinary cloth, as a share of the greatest response in the median window
 SELDOM = 1000  # windows
 FAINTEST = (0.3, 0.5)
 FAINTEST_DRIFT = 0.7
 RIM_CELLS = 6
 RIM_QUANTILE = 0.98
-
-# A new lot differs from the teaching cloth more than the teaching cloth differs from itself, and the more so the
-# more cloth a channel averages over. So no threshold lies nearer than this multiple of the median window's response.
-LEAST_MULTIPLE = {
-    "dark speck": 2.0,
-    "dark spot": 2.6,
-    "dark stain": 3.5,
-    "dark cloud": 3.5,
-    "bright cloud": 8.0,
-    "bright speck": 3.6,
-    "bright spot": 4.0,
-    "bright stain": 6.0,
-    "dark warp": 4.0,
-    "bright warp": 5.5,
-    "dark weft": 4.0,
-    "bright weft": 4.0,
-    "rccr": 2.0,
-    "rccr warp": 2.0,
-    "rccr weft": 2.0,
-    "low-rank": 1.6,
-    "shade": 1.0,
-    "density": 1.0,
-}
-LEAST_DRIFT = {"shade": 0.07, "density": 0.35}  # log ratios that a lamp and a tensioner stay within
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +50,7 @@ def _survey(blocks: list[Area], texture: Texture) -> dict[str, Tail]:
     for area in blocks:
         for response in responses(area, texture, None, {}):
             found[response.channel].append((response, area))
-    tails = dict.fromkeys(LEAST_DRIFT, Tail(1.0, 0.0, 1.0, 0.0, (1.0, 1.0)))
+    tails = {name: Tail(1.0, 0.0, 1.0, 0.0, (1.0, 1.0)) for name, channel in CHANNELS.items() if channel.drift}
     for channel, pairs in found.items():
         level = max(float(np.median([np.median(response.level) for response, _ in pairs])), 1e-4)
         plain = Tail(level, 0.0, 1.0, 0.0, (1.0, 1.0))
@@ -107,8 +85,8 @@ def _extrapolate(peaks: F64, quantiles: tuple[float, ...], rarity: float) -> flo
     return float((values[-1] + slope * (np.log(rarity) - logs[-1])) ** (1 / POWER))
 
 
-def _threshold(channel: str, peaks: F64, quantiles: tuple[float, ...], rarity: float) -> float:
-    least = max(LEAST_MULTIPLE[channel] * float(np.median(peaks)), LEAST_DRIFT.get(channel, 1e-3))
+def _threshold(channel: str, level: float, peaks: F64, quantiles: tuple[float, ...], rarity: float) -> float:
+    least = max(CHANNELS[channel].least_multiple * float(np.median(peaks)), CHANNELS[channel].least_share / level, 1e-3)
     return max(_extrapolate(peaks, quantiles, rarity), least)
 
 
@@ -118,7 +96,7 @@ def fit_tails(cloth: list[Area], blocks: list[Area], texture: Texture, scale: Sc
     measured = [_window_peaks(area, texture, plain) for area in cloth]
     window_m2 = (WINDOW_CELLS * CELL) ** 2 * scale.mm_per_px * scale.mm_per_line / 1e6
     windows_in_budget = 100 * FULL_WEB_M / window_m2 / false_per_100m
-    rarity = windows_in_budget * len(LEAST_MULTIPLE)  # the channels share the budget
+    rarity = windows_in_budget * len(CHANNELS)  # the channels share the budget
 
     def gather(good: list[np.ndarray]) -> dict[str, F64]:
         parts = defaultdict(list)
@@ -130,7 +108,10 @@ def fit_tails(cloth: list[Area], blocks: list[Area], texture: Texture, scale: Sc
 
     # The lower half of the windows is good cloth even if every image holds a defect. It says what to cast out.
     everything = [np.ones(peaks["dark speck"].shape, bool) for peaks in measured]
-    rough = {name: _threshold(name, peaks, (0.1, 0.6), rarity) for name, peaks in gather(everything).items()}
+    rough = {
+        name: _threshold(name, plain[name].level, peaks, (0.1, 0.6), rarity)
+        for name, peaks in gather(everything).items()
+    }
     good = []
     for peaks in measured:
         flawed = np.any([values > rough[channel] for channel, values in peaks.items()], axis=0)
@@ -141,9 +122,9 @@ def fit_tails(cloth: list[Area], blocks: list[Area], texture: Texture, scale: Sc
     tails, kept = {}, gather(good)
     for channel, peaks in kept.items():
         quantiles = (0.5, *(q for q in (0.8, 0.98, 0.998) if q == 0.8 or len(peaks) * (1 - q) >= 20))
-        zero = float(np.median(peaks))
-        one = _threshold(channel, peaks, quantiles, rarity)
+        zero = ZERO * float(np.median(peaks))
+        one = _threshold(channel, plain[channel].level, peaks, quantiles, rarity)
         seldom = (_extrapolate(peaks, quantiles[:2], SELDOM) - zero) / (one - zero)
-        faintest = FAINTEST_DRIFT if channel in LEAST_DRIFT else float(np.clip(seldom, *FAINTEST))
+        faintest = FAINTEST_DRIFT if CHANNELS[channel].drift else float(np.clip(seldom, *FAINTEST))
         tails[channel] = replace(plain[channel], zero=zero, one=one, faintest=faintest)
     return Fit(tails, kept, windows, total - windows, windows_in_budget)

@@ -11,9 +11,19 @@ from kernels import lowrank, mcderf, rccr
 from kernels.jit import U8
 from kernels.period import find_repeat
 from kernels.shading import CELL, measure_cells
-from service.inspection.channels import PATCH, Area, areas, grey_pyramid, patch_features, unit_histograms, unit_views
-from service.inspection.columns import find_bad_columns, repaired
+from service.inspection.channels import (
+    PATCH,
+    Area,
+    areas,
+    grey_pyramid,
+    patch_features,
+    patch_views,
+    unit_histograms,
+    unit_views,
+)
+from service.acquisition.columns import find_bad_columns, level_columns
 from service.inspection.detector import whole_tile
+from service.inspection.likeness import slant
 from service.inspection.pipeline import tiles_of
 from service.inspection.style import Style, Texture, check_name
 from service.inspection.tails import WINDOW_CELLS, Fit, fit_tails
@@ -60,7 +70,8 @@ def learn(
     if not sample:
         raise InputError(f"style {name!r}: no cloth to teach from; it must be in focus and 128 px wide and long")
     look = Look(0, 0) if calibrated else find_bad_columns(sample)
-    sample = [repaired(tile, look) for tile in sample]
+    for tile in sample:
+        level_columns(tile.pixels, look)
     held = sample[HELD_BACK // 2 - 1 :: HELD_BACK]
     fitted = [area for tile in sample if tile not in held for area in _cloth(tile)]
     blocks = _blocks(fitted, BLOCKS)
@@ -125,9 +136,12 @@ def _texture(blocks: list[Area]) -> Texture:
     histograms = [unit_histograms(area, grey_pyramid(area)[4], unit)[0] for area in blocks]
     views = zip(*map(unit_views, histograms), strict=True)
     unit_whitening = np.stack([lowrank.whitening(np.hstack(np.concatenate(view))) for view in views])
-    prototype = np.median([block.mean(axis=(0, 2)) for block in histograms], axis=0)
     # The rings of the outermost patches reach past the block.
-    features = (patch_features(area, mcderf.ORIENTATIONS)[:, :, 1:-1, 1:-1] for area in blocks)
-    background = [lowrank.background_patches(f.reshape(*f.shape[:2], -1).astype(np.float64)) for f in features]
-    patches = np.concatenate(background, axis=2)[: mcderf.INDEPENDENT]
-    return Texture(repeat, unit, prototype, unit_whitening, lowrank.whitening(np.concatenate(patches)))
+    features = [patch_features(area, mcderf.ORIENTATIONS)[:, :, 1:-1] for area in blocks]
+    inner = (f[..., 1:-1].reshape(*f.shape[:2], -1).astype(np.float64) for f in features)
+    background = [lowrank.background_patches(block) for block in inner]
+    _, *lines = zip(*(patch_views(np.concatenate(f[: mcderf.INDEPENDENT])) for f in features), strict=True)
+    samples = [np.concatenate(np.concatenate(background, axis=2)[: mcderf.INDEPENDENT])]
+    samples += [np.hstack([block.reshape(len(block), -1) for block in view]) for view in lines]
+    twill = float(np.median([slant(area.pixels) for area in blocks]))
+    return Texture(repeat, unit, twill, unit_whitening, np.stack([lowrank.whitening(view) for view in samples]))

@@ -4,7 +4,6 @@ import numpy as np
 
 from drivers.camera import Scale
 from kernels.jit import U8
-from service.inspection.channels import DETECTORS
 from service.inspection.detector import Detector, whole_tile
 from service.inspection.style import Style
 from service.model import Box
@@ -15,23 +14,28 @@ LINE_LENGTH_MM = 25
 SHARE_OF_LIGHT = {"line": 0.6, "stain": 0.75}
 PLACES = 8
 MISSES = 1  # allowed among the places
-FAINT_FLAWS = (("line", 0.5), ("line", 1), ("stain", 2), ("stain", 5))
-WIDEST_MARGIN = 2.0
+FAINT_FLAWS = (("line", 0.5), ("line", 1), ("stain", 2))
+MARGIN_BY_SHARE_ADDED = ((0.15, 0.35), (2.0, 1.0))
 NEAR_PX = 24
 
 
 def weigh(style: Style, blocks: list[U8], background: int) -> dict[str, float]:
-    """A margin for each detector: the worse it sees faint defects than the best one, the higher its threshold.
+    """A margin for each published detector, by which its threshold is raised.
 
-    Such a detector adds few finds, yet a new lot can still set it off.
+    A new lot changes texture more than it changes contrast. So a texture detector is trusted fully only as far as
+    it finds faint defects that the contrast channels miss, as it does on patterned cloth.
     """
-    strengths = {}
-    for name in DETECTORS:
+
+    def scores(name: str) -> np.ndarray:
         detector = Detector(style, name)
-        scores = [np.median(_scores(detector, style.scale, blocks, background, *flaw)) for flaw in FAINT_FLAWS]
-        strengths[name] = float(np.prod(np.maximum(scores, 0.25)) ** (1 / len(scores)))
-    best = max(strengths.values())
-    return {name: round(min(best / strength, WIDEST_MARGIN), 2) for name, strength in strengths.items()}
+        return np.ravel([_scores(detector, style.scale, blocks, background, *flaw) for flaw in FAINT_FLAWS])
+
+    contrast = scores("contrast")
+    margins = {"contrast": 1.0}
+    for name in ("rccr", "low-rank"):
+        added = np.mean((contrast < 1) & (scores(name) > contrast + 0.25))
+        margins[name] = round(float(np.interp(added, *MARGIN_BY_SHARE_ADDED)), 2)
+    return margins
 
 
 def smallest_found(style: Style, blocks: list[U8], background: int) -> dict[str, float | None]:

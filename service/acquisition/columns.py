@@ -1,11 +1,11 @@
 """Bad sensor columns of a camera that has no flat field."""
 
 from collections import Counter
-from dataclasses import replace
 
-import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from kernels.jit import U8
 from kernels.shading import CELL
 from service.model import Look, Tile
 
@@ -13,6 +13,7 @@ LEAST_TILES = 4  # with fewer, a yarn cannot be told from a column
 LEAST_ERROR = 0.03
 STANDS_OUT = 6  # times the usual error of a column, which is that of the yarn that happens to lie there
 WIDEST_PX = 4
+NEIGHBOURS_PX = 16
 MOST_COLUMNS = 24  # more than these are stripes of the cloth
 
 
@@ -30,21 +31,22 @@ def find_bad_columns(tiles: list[Tile]) -> Look:
     columns = [int(x) for run in runs if len(run) and run[-1] - run[0] < WIDEST_PX for x in run]
     if len(columns) > MOST_COLUMNS:
         return Look(0, 0)
-    return Look(0, 0, width, tuple(columns), tuple(round(1 / (1 + float(middle[x])), 4) for x in columns))
+    return Look(0, 0, width, tuple(columns))
 
 
 def _errors(tile: Tile) -> np.ndarray:
     """By what share each column of cloth is brighter than its neighbours."""
     means = tile.pixels.mean(axis=0, dtype=np.float32) + 1
-    errors = means / cv2.blur(means[None], (8 * WIDEST_PX + 1, 1))[0] - 1
+    errors = (
+        means / sliding_window_view(np.pad(means, NEIGHBOURS_PX, "reflect"), 2 * NEIGHBOURS_PX + 1).mean(axis=1) - 1
+    )
     cloth = np.repeat(tile.usable.all(axis=0), CELL)
     return np.asarray(errors * np.pad(cloth, (0, len(errors) - len(cloth))))
 
 
-def repaired(tile: Tile, look: Look) -> Tile:
-    """A tile that was cut before its camera's bad columns were known."""
-    if not look.bad_columns or tile.band.width_px != look.width_px:
-        return tile
-    pixels, columns = tile.pixels.copy(), list(look.bad_columns)
-    pixels[:, columns] = np.minimum(np.rint(pixels[:, columns] * look.bad_column_gains), 255)
-    return replace(tile, pixels=pixels)
+def level_columns(pixels: U8, look: Look) -> None:
+    """Bring the listed columns to the grey of their neighbours, in place. Their error changes with the exposure."""
+    if pixels.shape[1] == look.width_px:
+        for x in look.bad_columns:
+            usual = np.median(pixels[:, max(x - NEIGHBOURS_PX, 0) : x + NEIGHBOURS_PX + 1].mean(axis=0))
+            pixels[:, x] = np.minimum(np.rint(pixels[:, x] * (usual + 1) / (pixels[:, x].mean() + 1)), 255)

@@ -1,0 +1,49 @@
+"""Every channel, with the few numbers about it that hold for all cloth."""
+
+from dataclasses import dataclass
+
+DETECTORS = ("rccr", "low-rank", "contrast")
+
+
+@dataclass(frozen=True)
+class Channel:
+    detector: str
+    # A new lot differs from the teaching cloth more than that differs from itself, and the more so the more cloth a
+    # channel averages over. So a threshold is at least this multiple of the median window's greatest response.
+    # Bright channels get more, because lint is bright and a hole is far beyond either.
+    least_multiple: float
+    # And at least this share of the grey, for the channels that lamps, tension and creases move on any cloth.
+    least_share: float = 0.0
+    overhang: tuple[int, int] = (0, 0)  # cells, along and across, by which its response outgrows a defect
+    evidence: float = 0.0  # independent samples in one cell; they add up along a faint line
+    wide: bool = False  # a defect would raise its local level, so it borrows the level of spots
+    drift: bool = False  # it compares with earlier cloth and has no local level
+
+    @property
+    def blunt(self) -> bool:
+        return max(self.overhang) > 1
+
+
+CHANNELS = {
+    "dark speck": Channel("contrast", 2.0, evidence=1),
+    "bright speck": Channel("contrast", 3.6, evidence=1),
+    "dark spot": Channel("contrast", 2.6, evidence=0.3),
+    "bright spot": Channel("contrast", 4.0, evidence=0.3),
+    "dark stain": Channel("contrast", 3.5, 0.06, wide=True),
+    "bright stain": Channel("contrast", 6.0, 0.1, wide=True),
+    "dark cloud": Channel("contrast", 3.5, 0.06, wide=True),
+    "bright cloud": Channel("contrast", 8.0, 0.1, wide=True),
+    "dark warp": Channel("contrast", 4.0, overhang=(2, 0), evidence=0.15),
+    "bright warp": Channel("contrast", 5.5, overhang=(2, 0), evidence=0.15),
+    "dark weft": Channel("contrast", 4.0, overhang=(0, 4), evidence=0.08),
+    "bright weft": Channel("contrast", 4.0, overhang=(0, 4), evidence=0.08),
+    "shade": Channel("contrast", 1.0, 0.1, overhang=(7, 7), drift=True),
+    "density": Channel("contrast", 1.0, 0.35, overhang=(7, 7), drift=True),
+    "bar": Channel("contrast", 4.0, 0.2, overhang=(1, 12), drift=True),
+    "rccr": Channel("rccr", 2.0, overhang=(1, 1)),
+    "rccr warp": Channel("rccr", 2.0, overhang=(5, 1)),
+    "rccr weft": Channel("rccr", 2.0, overhang=(1, 5)),
+    "low-rank": Channel("low-rank", 1.5, overhang=(1, 1), evidence=0.1),
+    "low-rank warp": Channel("low-rank", 2.0, overhang=(5, 1)),
+    "low-rank weft": Channel("low-rank", 2.0, overhang=(1, 8)),
+}

@@ -1,0 +1,37 @@
+"""Whether cloth is the style at all. The limits are wide, since lots of one style differ a good deal."""
+
+import numpy as np
+
+from kernels.jit import U8
+from service.inspection.channels import Area, Response
+from service.inspection.style import Style
+
+FINE_CONTRAST = (0.55, 2.0)  # the level of specks, for its grey, as a share of the taught one
+MOST_STRANGENESS = 3.6  # the product of the RCCR and the low-rank level, likewise
+PLAIN, TWILL = 0.06, 0.2  # slants; cloth between them may be either
+
+
+def slant(pixels: U8) -> float:
+    """How much more the grey changes along one diagonal than the other. A twill's angle may flip; its slant stays."""
+    rows, below = pixels[:-1:16].astype(np.int16), pixels[1::16].astype(np.int16)
+    rising, falling = np.abs(rows[:, 1:] - below[:, :-1]).sum(), np.abs(rows[:, :-1] - below[:, 1:]).sum()
+    return abs(float(np.log((rising + 1) / (falling + 1))))
+
+
+def is_foreign(area: Area, found: list[Response], style: Style) -> bool:
+    levels = {
+        response.channel: float(np.sort(response.level)[len(response.level) // 2]) / style.tails[response.channel].level
+        for response in found
+        if response.channel in ("dark speck", "rccr", "low-rank")
+    }
+    if len(levels) < 3:
+        return False
+    light = (float(area.pixels[::8, ::16].mean()) + 1) / (style.look.grey + 1)
+    if not FINE_CONTRAST[0] < levels["dark speck"] / light < FINE_CONTRAST[1]:
+        return True
+    if levels["rccr"] * levels["low-rank"] / light > MOST_STRANGENESS:
+        return True
+    if area.tile.band.file:
+        return False  # a photograph may be turned, which slants any weave
+    slants = slant(area.pixels), style.texture.slant
+    return min(slants) < PLAIN and max(slants) > TWILL
