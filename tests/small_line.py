@@ -15,6 +15,16 @@ from simulators.roll import SimulatedRoll
 from simulators.spec import RollSpec
 
 
+class Even:
+    """A plain surface under the simulated cameras."""
+
+    def __init__(self, grey):
+        self.grey = grey
+
+    def render(self, x, line, width, lines):
+        return np.full((lines, width), self.grey, np.float32)
+
+
 def roll(length_m=0.3, camera_px=512, **spec):
     return SimulatedRoll(RollSpec(length_m=length_m, camera_px=camera_px, **spec))
 

@@ -25,7 +25,9 @@ FIELD_LINES = 1024
 def _line(config: Path) -> "LineSettings":
     from service.daemon.config_file import load_config
 
-    return load_config(config).line
+    if (line := load_config(config).line) is None:
+        raise InputError(f"{config}: has no [line]")
+    return line
 
 
 def _stored(line: "LineSettings") -> "Calibration":

@@ -7,17 +7,9 @@ from drivers.errors import InputError
 from service.acquisition.calibrate import capture, check_up, with_bright, with_dark, with_length, with_target
 from service.acquisition.target import squares
 from simulators.rig import Rig
-from tests.small_line import assemble, machine, roll
+from tests.small_line import Even, assemble, machine, roll
 
 UNKNOWN = Calibration(Scale(0.14, 0.14), tuple(CameraCalibration(2048, 2048 * number) for number in range(3)))
-
-
-class Even:
-    def __init__(self, grey):
-        self.grey = grey
-
-    def render(self, x, line, width, lines):
-        return np.full((lines, width), self.grey, np.float32)
 
 
 class Sheets:

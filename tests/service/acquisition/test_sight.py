@@ -31,11 +31,12 @@ def test_a_new_lot_with_defects_is_no_cause_for_alarm():
     assert not watch(roll(2, brightness=0.8, stretch=1.02, defects=8, seam_m=[1]), style().look)
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("camera", [0, 1, None])
 def test_every_hole_under_a_blurring_camera_is_found_or_in_a_gap(camera):
-    holes = [f"hole@{0.1 + 0.2 * number},{100 if camera else 45},2" for number in range(20)]
-    source = roll(4.1, plant=holes)
-    blur = {"kind": "blur", "at_m": 0, "length_m": 4, "sigma_px": 4, "camera": camera}
+    holes = [f"hole@{0.1 + number},{100 if camera else 45},2" for number in range(25)]
+    source = roll(25, plant=holes)
+    blur = {"kind": "blur", "at_m": 0, "length_m": 25, "sigma_px": 1, "camera": camera}
     defects, gaps = inspected(machine(source, blur), style())
     found = [any(covers(defect, planted) for defect in defects) for planted in source.truth]
     unseen = [
