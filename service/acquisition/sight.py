@@ -18,9 +18,9 @@ RECOVERY = 1.05  # a blind camera must get this far past the limit, so that the 
 SMOOTHING = 1 / 4  # of the way to each band's reading; a stain or a seam passes before it counts
 LEAST_CELLS = 64  # sampled cells of cloth in a camera's share, to judge it by
 
-STREAK_EVERY = 4  # bands
+STREAK_EVERY = 2  # bands
 STREAK_WANDER_PX = 40  # more than a pattern's repeat, so that every sensor column has seen the cloth's lightest part
-STREAK_LEAST_SAMPLES = 16
+STREAK_LEAST_SAMPLES = 32
 STREAK_DEPTH = 0.12
 STREAK_BLOCK_PX = 128  # a column is compared with the median of this many
 
@@ -54,7 +54,8 @@ class Sight:
         self._lightest: F32 | None = None
         self._places: set[int] = set()
         self._samples = 0
-        self._streaks: list[int] = []
+        self._suspects: set[int] = set()
+        self._streaks: set[int] = set()
 
     def watch(self, pixels: U8, grey: F32, detail: F32, area: Box, survey: Survey) -> None:
         """Take one tile's readings, and turn the share of a blind camera into a gap in `survey`."""
@@ -104,5 +105,6 @@ class Sight:
         if self._samples >= STREAK_LEAST_SAMPLES and max(self._places) - min(self._places) >= STREAK_WANDER_PX:
             blocks = self._lightest.reshape(-1, STREAK_BLOCK_PX)
             usual = np.median(blocks, axis=1, keepdims=True)
-            self._streaks = np.flatnonzero(np.isfinite(usual) & (blocks < (1 - STREAK_DEPTH) * usual)).tolist()
+            dark = set(np.flatnonzero(np.isfinite(usual) & (blocks < (1 - STREAK_DEPTH) * usual)).tolist())
+            self._streaks, self._suspects = dark & self._suspects, dark  # once can be a pattern's chance
             self._lightest, self._places, self._samples = None, set(), 0
