@@ -151,7 +151,8 @@ def patches(scores: F32, winners: U8, overhangs: I32, weights: F32, first: int, 
             if row[x] <= 0 or _outshone(scores, y, x, *SPILL):
                 continue
             blunt = max(overhangs[winners[y, x], 0], overhangs[winners[y, x], 1]) > 1
-            if not _outshone(scores, y, x, *(BLUNT_SPILL if blunt else RINGING)):
+            reach, share = BLUNT_SPILL if blunt else RINGING
+            if not _outshone(scores, y, x, reach, share):
                 waiting[y, x] = True
                 cells[count] = y * width + x
                 count += 1
