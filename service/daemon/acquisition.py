@@ -12,6 +12,7 @@ from drivers.errors import InputError
 from drivers.line import Health as CameraHealth
 from drivers.line import LiveSource
 from service.acquisition.recorder import Recorder
+from service.acquisition.tiler import CORE_LINES, HALO_LINES
 from service.daemon import causes, sockets
 from service.daemon.config import Settings
 from service.daemon.dispatch import MAX_RESULTS, Dispatcher
@@ -32,6 +33,7 @@ from service.daemon.messages import (
     Stop,
 )
 from service.daemon.reader import NewRoll, Reader
+from service.daemon.shared_pixels import Places, inherited_memory
 from service.daemon.sockets import Endpoints
 from service.daemon.switchboard import Switchboard
 from service.inspection.style import Style
@@ -62,12 +64,14 @@ class _Acquisition:
         self._patient = config.replay is not None and config.replay.speed_m_per_min is None
         budget_bytes = math.inf if self._patient else workers.buffer_mb << 20
         self._dispatcher = Dispatcher(budget_bytes, workers.deadline_ms / 1000)
-        self._switchboard = Switchboard(self._dispatcher, endpoints.workers, workers.listen, workers.keys)
+        calibration, memory = source.calibration, inherited_memory()
+        assert memory is not None
+        places = Places(memory, calibration.width_px * (CORE_LINES + 2 * HALO_LINES))
+        self._switchboard = Switchboard(self._dispatcher, places, endpoints.workers, workers.listen, workers.keys)
         self._teacher = sockets.open_socket(zmq.PUSH, queue=4)
         self._teacher.bind(endpoints.teaching)
-        calibration = source.calibration
         keeper.send_multipart(TO_KEEPER.encode(Opened(calibration.scale, calibration.width_px, source.lines)))
-        self._reader = Reader(source, Recorder(config.recording, calibration) if config.recording.folder else None)
+        self._reader = Reader(source, places, Recorder(config.recording, calibration) if config.recording.folder else None)
         self._reading = False
         self._report_at = 0.0
         self._abandon_at: float | None = None

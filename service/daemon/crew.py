@@ -1,6 +1,7 @@
 """The keeper's children, and what they cost."""
 
 import contextlib
+import os
 import threading
 from collections import Counter
 from collections.abc import Iterator
@@ -24,13 +25,16 @@ class Usage:
 
 
 class Crew:
-    def __init__(self, endpoints: Endpoints, workers: int, office: bool) -> None:
+    def __init__(self, endpoints: Endpoints, workers: int, shared_mb: int, office: bool) -> None:
+        # It has no name, takes no room until it is written, and ends with its last user.
+        self._pixels = pixels = os.memfd_create("weftscan-pixels")
+        os.ftruncate(pixels, shared_mb << 20)
         self._folder = endpoints.folder
-        self.acquisition = Child("acquisition", ["acquire", self._folder], ACQUISITION_PATIENCE_S)
+        self.acquisition = Child("acquisition", ["acquire", self._folder], ACQUISITION_PATIENCE_S, pixels)
         self.office = Child("office", ["office", self._folder]) if office else None
         # Acquisition notices a stuck worker long before this patience runs out.
         self._workers = [
-            Child("worker", ["worker", "--connect", endpoints.workers], FIRST_WORD_S) for _ in range(workers)
+            Child("worker", ["worker", "--connect", endpoints.workers], FIRST_WORD_S, pixels) for _ in range(workers)
         ]
         self.teacher: Child | None = None
         self.usage = Usage()
@@ -84,6 +88,7 @@ class Crew:
         for child in self._children():
             if child.process:
                 child.process.wait()
+        os.close(self._pixels)
 
     def _children(self) -> list[Child]:
         return [child for child in (self.acquisition, *self._workers, self.office, self.teacher) if child]

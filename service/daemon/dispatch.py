@@ -37,6 +37,7 @@ class _Worker:
     name: str
     heard: float
     styles: frozenset[str]
+    shares_memory: bool
     loading: frozenset[str] | None = None
     jobs: list[int] = field(default_factory=list)
     due: float = 0.0
@@ -85,6 +86,9 @@ class Dispatcher:
             if not worker.late(now) and (not self._style or self._style in worker.styles)
         )
 
+    def shares_memory(self, peer: bytes) -> bool:
+        return peer in self._workers and self._workers[peer].shares_memory
+
     def use(self, style: bytes) -> None:
         """Inspect the tiles added from now on with this style."""
         self._style = self._remember(style)
@@ -121,7 +125,7 @@ class Dispatcher:
         if worker is None:
             if len(self._workers) >= MAX_WORKERS:
                 return Refused(f"the service already has {MAX_WORKERS} workers")
-            self._workers[peer] = _Worker(hello.name[:200], now, frozenset(hello.styles))
+            self._workers[peer] = _Worker(hello.name[:200], now, frozenset(hello.styles), hello.shares_memory)
             return None
         worker.heard = now
         if worker.loading == frozenset(hello.styles):

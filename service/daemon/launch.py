@@ -15,6 +15,7 @@ from drivers.errors import InputError
 from service.control import LOCK_FILE, LiveState
 from service.daemon.config import Settings
 from service.daemon.crew import Crew
+from service.daemon.processes import keep_freed_memory
 from service.daemon.sockets import Endpoints
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def launch(
     config: Settings, once: bool, serve: bool, on_tick: Callable[[LiveState, float | None], None] | None = None
 ) -> tuple[int | None, "Stats"]:
     """Run until the source ends or a signal comes. `once`: the source is one roll, apart from the line's own."""
+    keep_freed_memory()
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(
             tempfile.TemporaryDirectory(prefix="weftscan-", dir=os.environ.get("RUNTIME_DIRECTORY"))
@@ -35,7 +37,7 @@ def launch(
         if serve:
             stack.enter_context(_alone(config.data, endpoints))
         Path(folder, SETTINGS_FILE).write_text(json.dumps(config.model_dump(), default=str))
-        crew = Crew(endpoints, config.workers.count, office=serve)
+        crew = Crew(endpoints, config.workers.count, config.workers.buffer_mb, office=serve)
         stack.callback(crew.end)
         list(crew.tend(time.monotonic()))  # the children import their libraries while this process does
 

@@ -19,6 +19,7 @@ class Hello:
     version: str
     name: str
     styles: tuple[str, ...]
+    shares_memory: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,10 +47,20 @@ class Load:
 
 
 @dataclass(frozen=True, slots=True)
+class Place:
+    """Where a tile's pixels lie in the memory that local workers share."""
+
+    offset: int
+    lines: int
+    width: int
+
+
+@dataclass(frozen=True, slots=True)
 class Job:
     serial: int
     style: str
     tile: Tile
+    place: Place | None = None  # if it is set, the tile comes without its pixels
 
 
 # From the keeper to acquisition

@@ -10,6 +10,7 @@ import sys
 from dataclasses import dataclass
 
 KEEPER_VARIABLE = "WEFTSCAN_KEEPER"
+PIXELS_VARIABLE = "WEFTSCAN_PIXELS"
 FIRST_WORD_S = 300.0  # the first start ever compiles the kernels
 MAX_BACK_OFF_S = 10.0
 STEADY_S = 5.0  # a child that lived this long is restarted at once
@@ -37,12 +38,16 @@ def start_logging(role: str, chatty: bool = False) -> None:
 def settle_in(role: str) -> None:
     """What every child does first."""
     start_logging(role)
-    libc = ctypes.CDLL(None)
     if keeper := os.environ.get(KEEPER_VARIABLE):
-        libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         if os.getppid() != int(keeper):
             sys.exit("the keeper has gone")
-    # Left alone, glibc hands each freed tile back to the kernel, and the next one takes a thousand page faults.
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """Left alone, glibc hands each freed megabyte back to the kernel, and the next one takes 256 page faults."""
+    libc = ctypes.CDLL(None)
     libc.mallopt(_M_ARENA_MAX, 1)
     libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
     libc.mallopt(_M_TRIM_THRESHOLD, 64 << 20)
@@ -53,6 +58,7 @@ class Child:
     role: str
     arguments: list[str]
     patience_s: float | None = None  # how long it may be silent once it has spoken; None if it is not expected to
+    pixels: int | None = None  # the descriptor of the shared memory
     process: subprocess.Popen[bytes] | None = None
     started: float = 0.0
     kill_at: float | None = None
@@ -60,11 +66,13 @@ class Child:
     back_off_s: float = 0.0
 
     def start(self, now: float) -> None:
+        shared = {} if self.pixels is None else {PIXELS_VARIABLE: self.pixels}
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "service", *self.arguments],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
-            env={**os.environ, KEEPER_VARIABLE: str(os.getpid())},
+            env={**os.environ, KEEPER_VARIABLE: str(os.getpid()), **{key: str(shared[key]) for key in shared}},
+            pass_fds=list(shared.values()),
             process_group=0,  # Ctrl-C is for the keeper, which then drains the children in order
         )
         self.started = now

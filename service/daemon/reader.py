@@ -12,6 +12,7 @@ from drivers.line import LiveSource
 from service.acquisition.recorder import Recorder
 from service.acquisition.tiler import Tiler
 from service.daemon.messages import Finished
+from service.daemon.shared_pixels import Places
 from service.model import Look, Tile
 
 STUCK_S = 5.0
@@ -30,10 +31,10 @@ Output = tuple[Tile, float] | NewRoll | Finished | Exception  # a tile comes wit
 class Reader:
     """Fills `output` in cloth order, and makes `bell` readable when it has."""
 
-    def __init__(self, source: Source, recorder: Recorder | None) -> None:
+    def __init__(self, source: Source, places: Places, recorder: Recorder | None) -> None:
         self._source = source
         self._recorder = recorder
-        self._tiler = Tiler(source.calibration, None)
+        self._tiler = Tiler(source.calibration, None, places.allocate)
         self._tiler.warm_up()
         self._cutting = threading.Lock()
         self._room = threading.Event()

@@ -1,6 +1,7 @@
 """Acquisition's socket for the workers. Whatever is not a proper message is dropped and counted."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import zmq
@@ -10,7 +11,8 @@ from drivers.errors import InputError
 from service.daemon import sockets
 from service.daemon.dispatch import Dispatcher
 from service.daemon.keys import secure_service
-from service.daemon.messages import FROM_WORKER, TO_WORKER, Hello
+from service.daemon.messages import FROM_WORKER, TO_WORKER, Hello, Job
+from service.daemon.shared_pixels import Places
 from service.wire import Malformed
 
 MAX_ANSWER_BYTES = 16 << 20  # far more than a tile's fragments and their pictures
@@ -20,8 +22,9 @@ REFUSED_HANDSHAKES = (
 
 
 class Switchboard:
-    def __init__(self, dispatcher: Dispatcher, local: str, remote: str | None, keys: Path | None) -> None:
+    def __init__(self, dispatcher: Dispatcher, places: Places, local: str, remote: str | None, keys: Path | None) -> None:
         self._dispatcher = dispatcher
+        self._places = places
         self.dropped: Counter[str] = Counter()
         self.socket = sockets.open_socket(zmq.ROUTER, queue=8)
         self.socket.router_mandatory = True
@@ -52,8 +55,14 @@ class Switchboard:
 
     def write(self, now: float) -> None:
         for peer, message in self._dispatcher.offers(now):
+            if isinstance(message, Job) and self._dispatcher.shares_memory(peer):
+                message = self._by_reference(message)
             if not sockets.send(self.socket, [peer, *TO_WORKER.encode(message)]):
                 self._dispatcher.forget(peer, guilty=False)
+
+    def _by_reference(self, job: Job) -> Job:
+        place = self._places.place_of(job.tile.pixels)
+        return Job(job.serial, job.style, replace(job.tile, pixels=job.tile.pixels[:0]), place) if place else job
 
     def _take(self, peer: bytes, frames: list[zmq.Frame], now: float) -> str | None:
         """Act on a message, or say why not."""

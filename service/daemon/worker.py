@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import zmq
@@ -13,6 +14,7 @@ from service.daemon import causes, sockets
 from service.daemon.keys import secure_worker
 from service.daemon.messages import FROM_WORKER, TO_WORKER, Done, FromWorker, Hello, Job, Load, Refused
 from service.daemon.processes import worker_name
+from service.daemon.shared_pixels import inherited_memory, pixels_at
 from service.inspection.detector import Detector
 from service.inspection.style import Style
 from service.wire import Malformed
@@ -27,10 +29,11 @@ def work(endpoint: str, keys: Path | None = None) -> None:
     """Serve for ever, through any restart of the service."""
     socket = _connect(endpoint, keys)
     name = worker_name(os.getpid())
+    memory = inherited_memory()
     detectors: dict[str, Detector] = {}
     answer: FromWorker | None = None
     while True:
-        sockets.send(socket, FROM_WORKER.encode(answer or Hello(VERSION, name, tuple(detectors))))
+        sockets.send(socket, FROM_WORKER.encode(answer or Hello(VERSION, name, tuple(detectors), memory is not None)))
         answer = None
         try:
             message = TO_WORKER.decode(sockets.receive(socket))
@@ -41,6 +44,8 @@ def work(endpoint: str, keys: Path | None = None) -> None:
             continue
         match message:
             case Job() if message.style in detectors:
+                if memory is not None and message.place:
+                    message = replace(message, tile=replace(message.tile, pixels=pixels_at(memory, message.place)))
                 answer = _inspect(detectors[message.style], message)
             case Load(styles):
                 detectors = {digest: detectors.get(digest) or _load(style) for digest, style in styles.items()}
