@@ -132,8 +132,9 @@ class Stitcher:
         )
         return min(times, default=0.0)
 
-    def render(self, first_line: int, lines: int) -> Stretch:
-        stretch = Stretch(np.empty((lines, self.width_px), np.uint8), [], [])
+    def render(self, first_line: int, canvas: U8) -> Stretch:
+        """Fill `canvas`, which is as wide as the web."""
+        stretch, lines = Stretch(canvas, [], []), len(canvas)
         for lane in self._lanes:
             lane.render(first_line, stretch)
         for low, high in self._uncovered:

@@ -1,11 +1,13 @@
 """Turns strips into tiles."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from drivers.camera import Calibration, CameraCalibration, Loss, Strip
 from kernels.filters import pool
+from kernels.jit import U8
 from kernels.shading import CELL, measure_cells
 from service.acquisition.columns import level_columns
 from service.acquisition.drift import SIDE, Drift
@@ -19,11 +21,18 @@ HALO_LINES = 32
 LONGEST_WAIT_LINES = 4096  # a camera this far behind the others is given up on, which bounds memory
 
 
+def _private(lines: int, width: int) -> U8:
+    return np.empty((lines, width), np.uint8)
+
+
 class Tiler:
     """Shades, aligns and stitches strips, finds the cloth, and cuts the web into tiles of its whole width."""
 
-    def __init__(self, calibration: Calibration, look: Look | None) -> None:
+    def __init__(
+        self, calibration: Calibration, look: Look | None, allocate: Callable[[int, int], U8] = _private
+    ) -> None:
         self._calibration = calibration
+        self._allocate = allocate
         self._look = look
         self._stitcher: Stitcher | None = None
         self._surveyor = Surveyor(look, shares(calibration))
@@ -101,7 +110,7 @@ class Tiler:
         wanted = max(HALO_LINES, (CORE_LINES - core.lines - below) // HALO_LINES * HALO_LINES)
         above = min(wanted, core.line - self._first_line)
         area = Box(0, core.line - above, core.width, above + core.lines + below)
-        stretch = stitcher.render(area.line, area.lines)
+        stretch = stitcher.render(area.line, self._allocate(area.lines, area.width))
         if self._look:
             level_columns(stretch.pixels, self._look)
         grey, detail = measure_cells(stretch.pixels)

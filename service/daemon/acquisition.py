@@ -71,7 +71,9 @@ class _Acquisition:
         self._teacher = sockets.open_socket(zmq.PUSH, queue=4)
         self._teacher.bind(endpoints.teaching)
         keeper.send_multipart(TO_KEEPER.encode(Opened(calibration.scale, calibration.width_px, source.lines)))
-        self._reader = Reader(source, places, Recorder(config.recording, calibration) if config.recording.folder else None)
+        self._reader = Reader(
+            source, places, Recorder(config.recording, calibration) if config.recording.folder else None
+        )
         self._reading = False
         self._report_at = 0.0
         self._abandon_at: float | None = None

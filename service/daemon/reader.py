@@ -65,10 +65,10 @@ class Reader:
 
     def readings(self) -> list[dict[str, float]]:
         """How well each camera sees."""
-        return [{} for _ in self._source.calibration.cameras]
+        return self._tiler.sight.readings()
 
     def warnings(self) -> list[str]:
-        return self._recorder.warnings() if self._recorder else []
+        return self._tiler.sight.warnings() + (self._recorder.warnings() if self._recorder else [])
 
     def cut(self, style: bytes, look: Look | None) -> None:
         with self._cutting:

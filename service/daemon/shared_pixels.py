@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from service.daemon.messages import Place
 from service.daemon.processes import PIXELS_VARIABLE
 
+QUIET_TILES = 256  # how many must fit in the kept places before the others count as unused
 KEPT_PLACES = 8  # enough for steady running; the memory of the others goes back to the kernel after an overload
 
 
@@ -35,6 +36,7 @@ class Places:
         self._size = -(-tile_bytes // mmap.PAGESIZE) * mmap.PAGESIZE
         self._free = list(range(0, len(memory) - self._size + 1, self._size))
         self._taken: dict[int, Place] = {}  # by the array's id
+        self._quiet = 0
         self._touched_end = len(memory)  # an earlier acquisition process may have used it all
 
     def allocate(self, lines: int, width: int) -> NDArray[np.uint8]:
@@ -57,6 +59,8 @@ class Places:
     def _trim(self, newest: int) -> None:
         kept = KEPT_PLACES * self._size
         self._touched_end = max(self._touched_end, newest + self._size)
-        if self._touched_end > kept and newest < kept and all(one.offset < kept for one in list(self._taken.values())):
+        self._quiet = self._quiet + 1 if newest < kept else 0
+        unused = self._touched_end > kept and self._quiet >= QUIET_TILES
+        if unused and all(place.offset < kept for place in list(self._taken.values())):
             self._memory.madvise(mmap.MADV_REMOVE, kept, self._touched_end - kept)
             self._touched_end = kept

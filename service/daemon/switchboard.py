@@ -22,7 +22,9 @@ REFUSED_HANDSHAKES = (
 
 
 class Switchboard:
-    def __init__(self, dispatcher: Dispatcher, places: Places, local: str, remote: str | None, keys: Path | None) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher, places: Places, local: str, remote: str | None, keys: Path | None
+    ) -> None:
         self._dispatcher = dispatcher
         self._places = places
         self.dropped: Counter[str] = Counter()

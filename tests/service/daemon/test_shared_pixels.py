@@ -7,7 +7,7 @@ import zmq
 
 from benchmarks.rig import until
 from service.daemon import sockets
-from service.daemon.shared_pixels import KEPT_PLACES, Places, pixels_at
+from service.daemon.shared_pixels import KEPT_PLACES, QUIET_TILES, Places, pixels_at
 
 SIDE = 512
 
@@ -50,7 +50,8 @@ def test_the_memory_of_a_burst_is_given_back(descriptor):
         tiles[index][:] = 7
     last = tiles[-1]
     tiles.clear()
-    places.allocate(SIDE, SIDE)
+    for _ in range(QUIET_TILES):
+        places.allocate(SIDE, SIDE)
     assert last.min() == 7
     del last
     places.allocate(SIDE, SIDE)
