@@ -15,7 +15,7 @@ import numpy as np
 
 MAX_FRAME_BYTES = 64 << 20  # a tile of eight 16k cameras is 42 MB
 MAX_HEADER_BYTES = 32 << 20
-OWN_FRAME_BYTES = 1 << 16  # a smaller array is cheaper to copy into the header than to send as a frame
+OWN_FRAME_BYTES = 1 << 18  # a smaller array is cheaper to copy into the header than to send as a frame
 MAX_INTEGER = 1 << 62  # sums of two still fit the database's integers
 
 Message = TypeVar("Message")

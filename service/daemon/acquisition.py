@@ -47,6 +47,7 @@ MAX_BACKLOG = 64 * MAX_RESULTS  # minutes of a keeper that reads nothing
 def acquire(config: Settings, endpoints: Endpoints, open_source: Callable[[], Source]) -> None:
     """Run until the keeper ends the process."""
     keeper = sockets.open_socket(zmq.DEALER, queue=64)
+    keeper.sndhwm = sockets.RESULTS_QUEUED
     keeper.connect(endpoints.results)
     try:
         _Acquisition(config, endpoints, keeper, open_source()).run()
@@ -97,11 +98,11 @@ class _Acquisition:
             if self._reader.bell in ready:
                 os.eventfd_read(self._reader.bell)
                 self._take_tiles(now)
-            self._switchboard.write(now)
-            self._pass_results()
-            self._reader.allow(not self._patient or self._dispatcher.hungry)
             if now >= self._report_at or not self._reading:
                 self._report(now)
+            self._pass_results()
+            self._switchboard.write(now)
+            self._reader.allow(not self._patient or self._dispatcher.hungry)
 
     def _obey(self, order: FromKeeper, now: float) -> None:
         match order:
@@ -138,7 +139,6 @@ class _Acquisition:
             self._dispatcher.collect()
 
     def _report(self, now: float) -> None:
-        self._report_at = now + REPORT_S
         dispatcher, dropped = self._dispatcher, self._switchboard.dropped
         dispatcher.forget_silent(now)
         if self._abandon_at and now > self._abandon_at:
@@ -166,6 +166,7 @@ class _Acquisition:
             cameras.fault,
         )
         if sockets.send(self._keeper, TO_KEEPER.encode(health)):
+            self._report_at = now + REPORT_S
             dispatcher.lost.clear()
             dispatcher.resent = 0
             dropped.clear()

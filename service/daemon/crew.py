@@ -14,7 +14,7 @@ from service.daemon.sockets import Endpoints
 
 ACQUISITION_PATIENCE_S = 10.0
 OFFICE_PATIENCE_S = 60.0  # it runs at low priority, so it may have to wait
-SURVEY_S = 2.0  # reading a process's proportional set size takes the kernel a few milliseconds
+SURVEY_S = 5.0  # reading a process's proportional set size takes the kernel a few milliseconds
 
 
 @dataclass

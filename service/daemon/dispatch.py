@@ -16,7 +16,7 @@ STRIKES = 3  # a tile that was in hand at this many deaths is taken to be their 
 SILENCE_S = 10.0  # an idle worker speaks every second
 LOADING_S = 300.0  # the first style ever loaded may have to compile the kernels
 MAX_WORKERS = 256
-MAX_RESULTS = 256  # uncollected; beyond it no more are made, for they hold pictures
+MAX_RESULTS, MAX_PICTURE_BYTES = 256, 64 << 20  # not yet collected; beyond either, no more findings are asked for
 
 
 @dataclass(slots=True, eq=False)
@@ -58,6 +58,7 @@ class Dispatcher:
         self._workers: dict[bytes, _Worker] = {}
         self._styles: dict[str, bytes] = {}
         self._style = self._prepared = ""
+        self._picture_bytes = 0
         self.held_bytes = 0
         self.resent = 0
         self.lost: list[str] = []
@@ -74,7 +75,11 @@ class Dispatcher:
     @property
     def hungry(self) -> bool:
         """Whether another tile would keep a worker busy."""
-        return self.tiles < CREDITS * max(len(self._workers), 1) and self.results < MAX_RESULTS // 2
+        return self.tiles < CREDITS * max(len(self._workers), 1) and not self._congested
+
+    @property
+    def _congested(self) -> bool:
+        return self.results >= MAX_RESULTS or self._picture_bytes > MAX_PICTURE_BYTES
 
     def oldest_s(self, now: float) -> float:
         return next((now - slot.since for slot in self._open.values()), 0.0)
@@ -109,8 +114,6 @@ class Dispatcher:
             self._settle(self._serial, Findings())
         elif not self._style:
             self._give_up(self._serial, causes.NO_STYLE)
-        elif self.results > MAX_RESULTS:
-            self._give_up(self._serial, causes.OVERLOAD)
         while self.held_bytes > self._budget_bytes and (waiting := self._waiting(now)):
             self._give_up(waiting[0], causes.OVERLOAD)
 
@@ -172,6 +175,8 @@ class Dispatcher:
         offers: list[tuple[bytes, ToWorker]] = list(self._loads())
         for serial in self._waiting(now):
             slot = self._open[serial]
+            if self._congested and slot is not self._order[0]:
+                break
             free = [
                 (len(worker.jobs), peer)
                 for peer, worker in self._workers.items()
@@ -199,7 +204,8 @@ class Dispatcher:
         return head.result if isinstance(head, _Slot) else head
 
     def collect(self) -> None:
-        self._order.popleft()
+        if isinstance(head := self._order.popleft(), _Slot) and head.result:
+            self._picture_bytes -= _picture_bytes(head.result.findings)
 
     def _remember(self, style: bytes) -> str:
         if not style:
@@ -240,6 +246,11 @@ class Dispatcher:
         self.held_bytes -= slot.tile.pixels.nbytes
         slot.result = Result(slot.tile.band, findings, slot.tile.overview, slot.seconds)
         slot.tile = None
+        self._picture_bytes += _picture_bytes(findings)
+
+
+def _picture_bytes(findings: Findings) -> int:
+    return sum(fragment.picture.pixels.nbytes for fragment in findings.fragments if fragment.picture)
 
 
 def _plausible(findings: Findings, tile: Tile) -> bool:

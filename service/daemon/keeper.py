@@ -60,6 +60,7 @@ class Keeper:
     def __init__(self, config: Settings, endpoints: Endpoints, crew: Crew, store: Store, once: bool) -> None:
         self._crew = crew
         self._results = sockets.open_socket(zmq.DEALER, queue=64)
+        self._results.rcvhwm = sockets.RESULTS_QUEUED
         self._results.bind(endpoints.results)
         self._line = line = Line(config, store, KeeperLink(endpoints.control), once, self._tell)
         self._desk = Desk(endpoints.control, line, crew)

@@ -13,7 +13,8 @@ from service.wire import MAX_FRAME_BYTES
 Socket = zmq.Socket[Any]
 
 KERNEL_BUFFER_BYTES = 4 << 20  # asked for, and capped by the kernel: the larger, the fewer wake-ups a tile
-BATCH = 64  # messages read from one socket before the others get their turn
+RESULTS_QUEUED = 4  # at each end; the rest wait in acquisition, where their pictures are counted
+BATCH = 16  # messages read from one socket before the others get their turn
 
 # pyzmq's flags are enums, whose arithmetic costs more than a small message does.
 _EVENTS, _POLLIN, _POLLOUT = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.POLLOUT)

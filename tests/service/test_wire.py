@@ -11,10 +11,10 @@ from service.daemon.messages import FROM_WORKER, TO_WORKER, Done, Hello, Job
 from service.model import Band, Box, Findings, Fragment, Gap, Picture, Tile
 from service.wire import Malformed
 
-PIXELS = np.random.default_rng(1).integers(0, 256, (320, 512), np.uint8)
+PIXELS = np.random.default_rng(1).integers(0, 256, (640, 512), np.uint8)
 BAND = Band(2**31, 256, 512, (8, 500), (Gap(Box(0, 2**31, 10, 5), "no light", False),), 12.5, "caf\udce9.png")
 JOB = Job(7, "digest", Tile(BAND, PIXELS, 32, PIXELS[::8, ::8], PIXELS[:8, :16]))
-FRAGMENT = Fragment(Box(1, 2, 3, 4), 2, 3, 1.5, ("rccr",), Picture(0, 0, PIXELS[:20, :30]))
+FRAGMENT = Fragment(Box(1, 2, 3, 4), 2, 3, 1.5, ("rccr",), picture=Picture(0, 0, PIXELS[:20, :30]))
 DONE = Done(7, Findings((FRAGMENT,), (), {"rccr": 0.001}), 0.01)
 
 ANYTHING = st.recursive(

@@ -14,7 +14,7 @@ LINE = '[line]\nrecording = "sim:twill"\n'
 def test_the_example_is_valid_with_every_setting_switched_on():
     settings = tomllib.loads(re.sub(r"(?m)^#(?=\S)", "", example_config()))
     assert set(settings) == set(Config.model_fields)
-    config = Config.model_validate(settings)
+    config = Config.model_validate(settings | {"line": None})  # its cameras and its recording exclude each other
     assert config.rolls == Config().rolls and config.workers.buffer_mb == Config().workers.buffer_mb
 
 
@@ -23,7 +23,7 @@ def test_the_example_is_valid_with_every_setting_switched_on():
     [
         ("", "[line]"),
         ("stile = 'a'\n" + LINE, "stile: unknown key"),
-        (LINE + "[housekeeping]\npicture_day = 3", "picture_day"),
+        (LINE + "[rolls]\nsplit = 3", "rolls.split: unknown key"),
         (LINE + "[workers]\ncount = -1", "workers.count"),
         (LINE + "[workers]\ncount = 0", "listen"),
         (LINE + "[workers]\nlisten = 'tcp://0.0.0.0:5557'", "weftscan keys"),

@@ -161,7 +161,7 @@ def test_findings_do_not_pile_up_for_a_keeper_that_reads_none():
     for _ in range(2 * MAX_RESULTS):
         bench.add()
         bench.drain()
-    assert sum(outcome == "twill" for _, outcome in bench.results()) == MAX_RESULTS + 1
+    assert sum(outcome == "twill" for _, outcome in bench.results()) == MAX_RESULTS
 
 
 def test_each_tile_is_inspected_with_the_style_of_its_own_roll():
