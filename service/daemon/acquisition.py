@@ -163,6 +163,7 @@ class _Acquisition:
             tuple(dropped.items()),
             tuple(readings),
             (*cameras.warnings, *self._reader.warnings()),
+            self._reader.recorded(),
             cameras.fault,
         )
         if sockets.send(self._keeper, TO_KEEPER.encode(health)):

@@ -1,6 +1,6 @@
 """Every message between the keeper, acquisition and the workers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -145,6 +145,7 @@ class Health:
     dropped: tuple[tuple[str, int], ...] = ()  # messages since the last report, by reason
     cameras: tuple[dict[str, float], ...] = ()
     warnings: tuple[str, ...] = ()
+    recorded: dict[str, int] = field(default_factory=dict)  # bytes, by outcome
     fault: str = ""  # why the cameras see nothing, so that their silence is not taken for a standstill
 
 

@@ -121,6 +121,7 @@ class Metrics(Collector):
         disk = shutil.disk_usage(self._data)
         yield _metric("build_info", "The version.", {VERSION: 1}, "version")
         yield _metric("storage_up", "Whether results can be stored.", self._storing)
+        yield _metric("recording_bytes_total", "Raw strips offered to the recorder.", self._health.recorded, "outcome")
         yield _metric("disk_free_bytes", "Free space where the data is kept.", disk.free)
         yield _metric("disk_size_bytes", "The size of that disk.", disk.total)
         yield _metric("memory_bytes", "Proportional set size.", self._usage.memory_bytes, "role")

@@ -70,6 +70,10 @@ class Reader:
     def warnings(self) -> list[str]:
         return self._tiler.sight.warnings() + (self._recorder.warnings() if self._recorder else [])
 
+    def recorded(self) -> dict[str, int]:
+        recorder = self._recorder
+        return {"written": recorder.written_bytes, "skipped": recorder.skipped_bytes} if recorder else {}
+
     def cut(self, style: bytes, look: Look | None) -> None:
         with self._cutting:
             if self._finished:
