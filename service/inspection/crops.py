@@ -7,6 +7,7 @@ from service.model import Box, Picture
 
 MARGIN_PX = 24  # of cloth round the defect
 LEAST_SIDE_PX = 64
+SIDES_PX = (16, 1024)  # the least and the most that the filters are given
 
 
 def _span(start: int, size: int, available: int) -> slice:
@@ -20,3 +21,11 @@ def _span(start: int, size: int, available: int) -> slice:
 def crop_of(picture: Picture, box: Box) -> NDArray[np.uint8]:
     lines, width = picture.pixels.shape
     return picture.pixels[_span(box.line - picture.line, box.lines, lines), _span(box.x - picture.x, box.width, width)]
+
+
+def middle_of(crop: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The crop itself, or the middle of a huge one, or a tiny one mirrored out."""
+    least, most = SIDES_PX
+    line, x = (max(size - most, 0) // 2 for size in crop.shape)
+    middle = crop[line : line + most, x : x + most]
+    return np.pad(middle, [(0, max(least - size, 0)) for size in middle.shape], "symmetric")

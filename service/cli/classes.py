@@ -1,0 +1,116 @@
+"""`weftscan classes`: train and try the defect classifier."""
+
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from drivers.errors import InputError
+from service.cli.options import DEFAULT_DATA, Data, Json
+
+commands = typer.Typer(help="Train and try the defect classifier.", no_args_is_help=True)
+
+HARMLESS = ("shading", "defect-free")
+Name = Annotated[str, typer.Argument(help="The classifier's name.")]
+
+
+@commands.command()
+def train(
+    name: Name,
+    folder: Annotated[Path, typer.Argument(help="Holds one sub-folder of crops a class.")],
+    harmless: Annotated[
+        list[str] | None,
+        typer.Option(help="A class that scores no points; may repeat. Default: shading and defect-free; '' for none."),
+    ] = None,
+    data: Data = DEFAULT_DATA,
+    as_json: Json = False,
+) -> None:
+    """Learn defect classes from crops, and say how well five-fold cross-validation goes."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from drivers.checked import refusing
+    from drivers.images import read_image
+    from service.inspection import classifier_training
+    from service.inspection.classifier_files import Classifiers
+    from service.rolls.grading import is_hole
+    from service.rolls.printing import printable, table
+    from service.rolls.rules import METRIC
+
+    shelf = Classifiers(data)
+    shelf.newest(name)  # refuses a bad name before the long work
+    files = classifier_training.labelled_files(folder)
+    excused = [kind for kind in files if kind.casefold() in HARMLESS] if harmless is None else [*filter(None, harmless)]
+    for kind in excused:
+        if kind not in files or is_hole(kind, METRIC.holes):
+            raise InputError(
+                f"--harmless {kind}: {'a hole is never harmless' if kind in files else f'{folder} has no such class'}"
+            )
+    paths = [path for own in files.values() for path in own]
+    shown = track(paths, "Reading crops", console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    names = [kind for kind, own in files.items() for _ in own]
+    classifier, validation = classifier_training.train(map(read_image, shown), names, excused)
+    with refusing(data):
+        classifier = shelf.save(name, classifier)
+    confusion = validation.confusion.tolist()
+    if as_json:
+        shares = {
+            key: round(getattr(validation, key), 4)
+            for key in ("accuracy", "paper_accuracy", "unknown", "accuracy_when_sure")
+        }
+        facts = {"classifier": name, "version": classifier.version, "crops": len(paths), "classes": classifier.classes}
+        print(json.dumps(facts | {"harmless": excused, **shares, "confusion": confusion}))
+        return
+    rows = [[kind, *map(str, counts)] for kind, counts in zip(classifier.classes, confusion, strict=True)]
+    print(
+        f"Classifier {name}, version {classifier.version}: {len(paths)} crops in {len(files)} classes",
+        f"Five-fold accuracy: {validation.accuracy:.1%}",
+        f"The published method, unaltered: {validation.paper_accuracy:.1%}",
+        f"Answered 'unknown': {validation.unknown:.1%}; right on the rest: {validation.accuracy_when_sure:.1%}",
+        f"Harmless classes: {printable(', '.join(excused)) or 'none'}",
+        "",
+        *table([["true \\ guessed", *classifier.classes], *rows], "<" + ">" * len(files)),
+        sep="\n",
+    )
+
+
+@commands.command()
+def predict(
+    name: Name,
+    images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Crops, each of one defect.")],
+    data: Data = DEFAULT_DATA,
+    as_json: Json = False,
+) -> None:
+    """Name the defect in each crop."""
+    from drivers.images import read_image
+    from service.inspection.classifier_files import Classifiers
+    from service.rolls.printing import printable
+
+    classifier = Classifiers(data).load(name)
+    for image in images:
+        guess = classifier.classify(read_image(Path(image)))
+        if as_json:
+            answer = {"class": guess.name, "confidence": guess.confidence, "answer": guess.answer}
+            print(json.dumps({"source": image, **answer, "harmless": guess.harmless}))
+        else:
+            doubt = "" if guess.answer == guess.name else f", perhaps {guess.name}"
+            print(printable(f"{image}: {guess.answer}{doubt} ({guess.confidence:.0%})"))
+
+
+@commands.command()
+def use(
+    name: Annotated[str, typer.Argument(help="The classifier's name, or '' for plain names.")],
+    style: Annotated[str, typer.Argument(help="The style that is to use it.")],
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Give a style a classifier, as a new version of the style."""
+    from service.inspection.classifier_files import Classifiers
+    from service.inspection.style import Styles
+
+    if name:
+        Classifiers(data).load(name)
+    saved = Styles(data).save(replace(Styles(data).load(style), classifier=name or None))
+    print(f"Style {saved.name}, version {saved.version}, uses {name or 'plain names'}")
