@@ -1,10 +1,12 @@
 """The one function that grades: rolls, pieces and lists from a spreadsheet all go through `grade`."""
 
 import math
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from service.rolls.coverage import Cloth, measure
@@ -57,12 +59,18 @@ def units_taken(mark: Mark, rules: Rules) -> range:
     return range(first, math.ceil(round(start + _run(mark, rules), DIGITS)) if is_running(mark, rules) else first + 1)
 
 
+@lru_cache(maxsize=1024)
+def is_hole(name: str, holes: tuple[str, ...]) -> bool:
+    name = name.casefold()
+    return not {name, *re.split(r"[\W_]+", name)}.isdisjoint(map(str.casefold, holes))
+
+
 def unit_points(mark: Mark, rules: Rules) -> int:
     """Its four-point score in each metre or yard that it takes, before the cap."""
     name, units = mark.name.casefold(), UNITS[rules.units]
     if name == SEAM:
         return 0
-    if name in map(str.casefold, rules.holes):
+    if is_hole(name, rules.holes):
         return 4 if rules.every_hole_four or _longer_side(mark, rules) > units.small_hole else 2
     return bisect_left(units.point_limits, _longer_side(mark, rules)) + 1
 

@@ -26,14 +26,16 @@ def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
     return ["  ".join(map(padded, row, widths, align)).rstrip() for row in cells]
 
 
-def grade_text(grade: Json) -> str:
+def score_text(grade: Json) -> str:
     per = f"per 100 {UNITS[grade['units']].length}²"
     if grade["scheme"] == "four-point":
-        score = f"{_count(grade['points'], 'point')}, {grade['points_per_100']:.2f} {per}"
-    else:
-        rates = f"{grade['points_per_100']:.2f} and {grade['minors_per_100']:.2f} {per}"
-        score = f"{grade['points']} major and {grade['minors']} minor defects, {rates}"
-    return "\n  ".join([f"Grade: {grade['verdict']} ({score})", *grade["reasons"]])
+        return f"{_count(grade['points'], 'point')}, {grade['points_per_100']:.2f} {per}"
+    rates = f"{grade['points_per_100']:.2f} and {grade['minors_per_100']:.2f} {per}"
+    return f"{grade['points']} major and {grade['minors']} minor defects, {rates}"
+
+
+def grade_text(grade: Json) -> str:
+    return "\n  ".join([f"Grade: {grade['verdict']} ({score_text(grade)})", *grade["reasons"]])
 
 
 def _count(number: int, thing: str) -> str:
@@ -85,6 +87,16 @@ def roll_text(record: Json, most: int = 50) -> str:
     lines.append(f"{_count(len(defects), 'defect')}, {_count(len(gaps), 'gap')}")
     details = _defect_lines(defects, most) if defects else []
     details += [f"Gap {gap_text(gap)}" for gap in gaps[:most]] + _rest(gaps, most)
+    details += [
+        f"Repeat of {len(family['defects'])} defects every {family['period_m']:.3f} m, from {family['start_m']:.3f} m, "
+        f"{family['across_mm']:.0f} mm across"
+        for family in record["families"][:most]
+    ]
+    details += [
+        f"Piece {piece['start_m']:.3f} to {piece['end_m']:.3f} m: "
+        f"{piece['grade']['verdict']} ({score_text(piece['grade'])})"
+        for piece in record["pieces"][:most]
+    ]
     lines += [f"  {line}" for line in details]
     lines.append(grade_text(record["grade"]))
     if "stats" in record:

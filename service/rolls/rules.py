@@ -38,7 +38,7 @@ class Rules:
     gap_allowance_percent: float = 0.1
     every_hole_four: bool = False
     longest_running: float | None = None  # a longer defect fails the roll
-    holes: tuple[str, ...] = ("hole", "holes")  # the classes that score as holes
+    holes: tuple[str, ...] = ("hole", "holes", "pinhole")  # a class scores as a hole if it, or a word of it, is here
     minor_limit: float | None = None
     classes: dict[str, Literal["major", "minor", "ignore"]] = field(default_factory=dict)  # any other is major
     major_over: float | None = None  # a minor defect with a longer side is major
@@ -67,14 +67,9 @@ def load_rules(name: str, data: Path) -> Rules:
     path = data / "rules" / f"{name}.toml"
     if not path.exists():
         return BUILT_IN[name]
-    from pydantic import TypeAdapter, ValidationError
+    from pydantic import TypeAdapter
 
-    try:
-        return TypeAdapter(Rules).validate_python(tomllib.loads(path.read_text("utf-8-sig")) | {"name": name})
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(": ".join([str(path), *map(str, fault["loc"]), fault["msg"]])) from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except (OSError, tomllib.TOMLDecodeError) as error:
-        raise InputError(f"{path}: {error}") from None
+    from drivers.checked import read_small, refusing
+
+    with refusing(path):
+        return TypeAdapter(Rules).validate_python(tomllib.loads(read_small(path)) | {"name": name})

@@ -228,10 +228,19 @@ class Store:
         )
         return grade
 
+    def regrade_all(self) -> None:
+        """Bring every header's grade up to date."""
+        for (roll_id,) in self.db.execute("SELECT id FROM rolls WHERE graded < changes").fetchall():
+            self.regrade(roll_id)
+
     def hold(self, roll_id: int, held: bool) -> None:
         """A roll on hold keeps its pictures, whatever their age and however full the disk."""
         self.row(roll_id)
         self.db.execute("UPDATE rolls SET held = ? WHERE id = ?", (held, roll_id))
+
+    def attach_recording(self, roll_id: int, name: str) -> None:
+        """Tie a sub-folder of the recording folder to a roll, whose hold and age it then shares."""
+        self.db.execute("INSERT OR REPLACE INTO recordings VALUES (?, ?)", (name, roll_id))
 
     def rename(self, roll_id: int, number: str, lot: str) -> None:
         """Set a roll's number and lot. A number that has run before makes this its next run."""

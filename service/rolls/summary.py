@@ -5,7 +5,9 @@ from typing import Any
 from drivers.camera import Scale
 from service.model import Gap
 from service.rolls.coverage import measure
-from service.rolls.grading import Grade, grade_roll
+from service.rolls.families import Family, find_families
+from service.rolls.grading import Grade, grade_roll, is_running, mark_of
+from service.rolls.pieces import Piece, find_pieces
 from service.rolls.roll import Entry, Roll
 from service.rolls.rules import Rules
 
@@ -58,8 +60,33 @@ def grade_json(grade: Grade, rules: Rules) -> Json:
     return record | {"reasons": list(grade.reasons), "rules": rules.name, "scheme": rules.scheme, "units": rules.units}
 
 
+def _piece_json(piece: Piece, roll: Roll) -> Json:
+    start_m, end_m = (_metres(line, roll.style.scale) for line in (piece.line, piece.end_line))
+    return {"start_m": start_m, "end_m": end_m, "grade": grade_json(piece.grade, roll.rules)}
+
+
+def _family_json(number: int, family: Family, scale: Scale) -> Json:
+    first, last = family.members[0], family.members[-1]
+    return {
+        "family": number,
+        "period_m": round(family.period_mm / 1000, 4),
+        "start_m": _metres(first.box.line, scale),
+        "end_m": _metres(last.box.end_line, scale),
+        "across_mm": entry_json(first, scale)["across_mm"],
+        "defects": [entry.number for entry in family.members],
+    }
+
+
 def roll_json(roll: Roll) -> Json:
     scale, cloth = roll.style.scale, measure(roll)
+    defects = {entry.number: entry_json(entry, scale) for entry in roll.entries}
+    for entry in roll.entries:
+        if is_running(mark_of(entry, roll), roll.rules):
+            defects[entry.number]["running"] = True
+    families = [_family_json(number, family, scale) for number, family in enumerate(find_families(roll), 1)]
+    for family in families:
+        for number in family["defects"]:
+            defects[number]["family"] = family["family"]
     return {
         "source": roll.source,
         "style": roll.style.name,
@@ -68,6 +95,8 @@ def roll_json(roll: Roll) -> Json:
         "no_cloth_m": round(cloth.no_cloth_m, 4),
         "width_mm": round(cloth.width_mm, 1),
         "gaps": [gap_json(gap, scale) for gap in roll.gaps],
-        "defects": [entry_json(entry, scale) for entry in roll.entries],
+        "defects": list(defects.values()),
+        "families": families,
+        "pieces": [_piece_json(piece, roll) for piece in find_pieces(roll)],
         "grade": grade_json(grade_roll(roll), roll.rules),
     }

@@ -176,6 +176,9 @@ CREATE TABLE outbox (
     FOREIGN KEY (roll, revision) REFERENCES certificates
 ) WITHOUT ROWID;
 
+-- The sub-folders of the recording folder that hold each roll's raw strips.
+CREATE TABLE recordings (name TEXT PRIMARY KEY, roll INTEGER NOT NULL REFERENCES rolls) WITHOUT ROWID;
+
 -- Retention's own clock, which a step of the wall clock cannot move far.
 CREATE TABLE clock (seconds REAL NOT NULL, wall REAL);
 INSERT INTO clock VALUES (0, NULL);
