@@ -27,7 +27,9 @@ def emulator(length_m):
         records = []
         for name, options in (("plain", ()), ("emulator", ("--through", "pylon-emulator"))):
             record = json.loads(weftscan("replay", recording, "--style", "twill", "--data", data, "--json", *options))
-            print(f"{name} at 80 m/min: {len(record['defects'])} defects, {len(record['gaps'])} gaps, {record['stats']}")
+            print(
+                f"{name} at 80 m/min: {len(record['defects'])} defects, {len(record['gaps'])} gaps, {record['stats']}"
+            )
             records.append(record["defects"])
         print("the same defects:", records[0] == records[1])
 
@@ -41,7 +43,9 @@ def speed_change(length_m):
             weftscan("teach", fabric, f"sim:{fabric}?length_m=5&seed=1&smear=0.05", "--data", data)
             fast = f"sim:{fabric}?length_m={length_m}&seed=2&smear=0.76"
             record = json.loads(weftscan("inspect", fast, "--style", fabric, "--data", data, "--json"))
-            print(f"{fabric}, taught at 5 and run at 80 m/min: {len(record['defects'])} entries, {len(record['gaps'])} gaps")
+            print(
+                f"{fabric}, taught at 5 and run at 80 m/min: {len(record['defects'])} entries, {len(record['gaps'])} gaps"
+            )
 
 
 if __name__ == "__main__":

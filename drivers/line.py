@@ -27,17 +27,23 @@ class CameraSettings(BaseModel):
     port: str = Field(default="", description="The same name for cameras that share a network port; empty if alone.")
     packet_delay: int = Field(default=1000, ge=0, description="Pause between packets, in the camera's clock ticks.")
     mirrored: bool = Field(default=False, description="For a camera that is mounted the other way round.")
-    pfs: Path | None = Field(default=None, examples=["left.pfs"], description="A pylon feature file, loaded before the settings here.")
+    pfs: Path | None = Field(
+        default=None, examples=["left.pfs"], description="A pylon feature file, loaded before the settings here."
+    )
 
 
 class LineSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     device_class: Literal["BaslerGigE", "BaslerCamEmu"] | None = Field(
-        default=None, examples=["BaslerGigE"], description="BaslerGigE for cameras, BaslerCamEmu for pylon's emulator. Unset plays `recording`."
+        default=None,
+        examples=["BaslerGigE"],
+        description="BaslerGigE for cameras, BaslerCamEmu for pylon's emulator. Unset plays `recording`.",
     )
     recording: str = Field(default="", description="A recording or sim: source to loop, without real cameras.")
-    calibration: Path | None = Field(default=None, examples=["calibration.json"], description="The file that `weftscan calibrate` writes.")
+    calibration: Path | None = Field(
+        default=None, examples=["calibration.json"], description="The file that `weftscan calibrate` writes."
+    )
     speed_m_per_min: float = Field(default=80, gt=0, le=2000, description="The top speed; a recording plays at it.")
     cloth_width_mm: float = Field(default=1550, gt=0, description="The widest cloth, selvedges included.")
     camera_px: int = Field(default=4096, ge=128, le=MOST_CAMERA_PX, description="Pixels in one camera's line.")

@@ -42,6 +42,8 @@ def list_cameras(device_class: str) -> list[dict[str, str]]:
 def connect(device_class: str, serial: str) -> Any:
     for info in _transport(device_class).EnumerateDevices():
         if info.GetSerialNumber() == serial:
+            if not _transport(device_class).IsDeviceAccessible(info):  # pylon keeps some memory of every device made
+                raise genicam.RuntimeException("unreachable, or in use by another program")
             return pylon.InstantCamera(_transport(device_class).CreateDevice(info))
     raise genicam.RuntimeException("not found")
 

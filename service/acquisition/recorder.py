@@ -26,7 +26,11 @@ CLOSING_S = 10.0
 class RecordingSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    folder: Path | None = Field(default=None, examples=["/srv/weftscan/recordings"], description="Where raw strips are recorded, 88 MB a metre. Unset is off.")
+    folder: Path | None = Field(
+        default=None,
+        examples=["/srv/weftscan/recordings"],
+        description="Where raw strips are recorded, 88 MB a metre. Unset is off.",
+    )
     budget_gb: float = Field(default=100, gt=0, description="Recording pauses while the folder holds this much.")
     least_free_gb: float = Field(default=5, ge=0, description="It also pauses while the disk has less than this free.")
 

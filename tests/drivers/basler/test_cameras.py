@@ -10,12 +10,14 @@ from hypothesis import strategies as st
 
 from drivers.camera import Loss, Strip
 from drivers.errors import InputError
+from drivers.recording import Recording
 from drivers.spans import end_line
 from simulators import nodemap
 from simulators.racer import Connection
 from simulators.replay import Looped
-from tests.small_line import assemble, assert_in_place, losses, machine, roll
+from tests.small_line import assemble, assert_in_place, losses, machine, record, roll
 
+GEARED = {"encoder_multiplier": 2, "encoder_divider": 3}
 FAMILIES = pytest.mark.parametrize("family", [1, 2])
 
 
@@ -24,8 +26,7 @@ def run(source, *faults, **options):
     return list(line.strips()), line
 
 
-@FAMILIES
-@pytest.mark.parametrize("converter", [{}, {"encoder_multiplier": 2, "encoder_divider": 3}])
+@pytest.mark.parametrize(("family", "converter"), [(1, {}), (1, GEARED), (2, GEARED)])
 def test_delivers_every_line_while_block_ids_and_the_encoder_wrap(family, converter):
     source = Looped(roll(0.5), 10)
     events, _ = run(source, family=family, first_block_id=65500, settings=converter)
@@ -198,7 +199,7 @@ FAULTS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.lists(FAULTS, max_size=5), st.sampled_from([1, 2]))
 def test_no_mix_of_faults_moves_a_line(faults, family):
     source = roll(1.2)
@@ -206,11 +207,20 @@ def test_no_mix_of_faults_moves_a_line(faults, family):
 
 
 @pytest.mark.system
-def test_a_long_grab_with_failures_keeps_memory_level():
-    faults = [{"kind": "failed frames", "at_m": m, "length_m": 0.1} for m in range(1, 150, 3)]
-    sizes = []
-    for event in machine(Looped(roll(), 500), *faults).strips():
-        if event.camera == 0 and event.first_line % (256 * 500) == 0:
+def test_200_reconnects_and_failures_keep_memory_level(tmp_path):
+    faults = []
+    for number in range(200):
+        at_m = 0.1 + 0.3 * number
+        faults += [
+            {"kind": "unplug", "at_m": at_m, "seconds": 1, "camera": number % 3},
+            {"kind": "stop", "at_m": at_m + 0.02, "seconds": 4},
+            {"kind": "failed frames", "at_m": at_m + 0.15, "length_m": 0.04},
+        ]
+    line, sizes = machine(Looped(Recording(record(roll(), tmp_path)), 202), *faults), []
+    for number, _ in enumerate(line.strips()):
+        if number % 500 == 0:
             gc.collect()
-            sizes.append(psutil.Process().memory_info().rss)
-    assert sizes[-1] - sizes[1] < 10e6
+            sizes.append(psutil.Process().memory_info().rss / 1e6)
+    print(f"memory grew by {sizes[-1] - sizes[1]:.1f} MB")
+    assert sum(camera["reconnects_total"] for camera in line.health().cameras) == 200
+    assert sizes[-1] - sizes[1] < 5

@@ -89,7 +89,7 @@ def reconnections(recording, times):
         if sum(isinstance(event, Strip) for event in events) == 6:
             yield events
             events, times = [], times - 1
-            source.driver.channels[times % 3].device.nodes["FirePnPCallback"].Execute()
+            source.driver.channels[-1].device.nodes["FirePnPCallback"].Execute()
             if not times:
                 source.close()
 
@@ -101,12 +101,16 @@ def test_cameras_without_counters_restart_together_and_say_that_position_was_los
     assert np.array_equal(assemble(after)[0][-256:], assemble(before)[0][-256:])
 
 
+def levels():
+    gc.collect()
+    process = psutil.Process()
+    return process.num_fds(), process.num_threads(), process.memory_info().rss / 1e6
+
+
 @pytest.mark.system
-def test_200_reconnects_leave_descriptors_threads_and_memory_level(recording):
-    process, levels = psutil.Process(), []
-    for _ in reconnections(recording, 221):
-        gc.collect()
-        levels.append((process.num_fds(), process.num_threads(), process.memory_info().rss / 1e6))
-    early, late = np.median(levels[10:20], axis=0), np.median(levels[-10:], axis=0)
-    print(f"descriptors, threads and MB: {early} then {late}")
-    assert (late <= early + (0, 0, 20)).all()
+def test_200_reconnects_keep_nothing_but_what_pylon_keeps(tmp_path):
+    """pylon 26.10 never frees about 47 kB of each emulated device, even of one that is not opened."""
+    seen = [levels() for _ in reconnections(Recording(record(roll(0.2, cameras=1), tmp_path)), 220)]
+    grown = np.median(seen[-10:], axis=0) - np.median(seen[10:20], axis=0)
+    print(f"descriptors, threads and MB grew by {grown}")
+    assert (grown <= (0, 0, 200 * 0.047 + 3)).all()

@@ -51,7 +51,7 @@ def test_every_hole_under_a_blurring_camera_is_found_or_in_a_gap(camera):
 @pytest.mark.system
 @pytest.mark.parametrize("fabric", ["twill", "box"])
 def test_dirt_is_told_from_a_running_defect(fabric):
-    source = roll(12, 4096, fabric=fabric, running_end=300)
+    source = roll(15, 4096, fabric=fabric, running_end=300)
     dirt = {"kind": "dirt", "at_m": 0, "column": 1500, "camera": 2}
     first = watch(machine(source, dirt), style(fabric).look)
     assert list(first) == ["camera 2 has a streak that does not move with the cloth: clean the optics"]

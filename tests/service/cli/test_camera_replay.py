@@ -34,7 +34,9 @@ def prepared(tmp_path_factory):
 @pytest.fixture(scope="module")
 def replay(weftscan, prepared):
     def run(source, *options):
-        done = weftscan("replay", source, "--style", "twill", "--data", prepared[1], "--speed", "max", "--json", *options)
+        done = weftscan(
+            "replay", source, "--style", "twill", "--data", prepared[1], "--speed", "max", "--json", *options
+        )
         return json.loads(done.stdout)
 
     return run
