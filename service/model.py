@@ -135,3 +135,4 @@ class Progress:
     band: Band  # with all its gaps, whichever stage found them
     defects: tuple[Defect, ...] = ()  # new or changed
     absorbed: tuple[int, ...] = ()  # numbers of earlier defects that turned out to be part of another
+    near: tuple[Defect, ...] = ()  # finished, and too faint or too small to count; with no number and no picture

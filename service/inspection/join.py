@@ -110,12 +110,14 @@ class Joiner:
             track.recent = [fragment for fragment in track.recent if _within_reach(fragment, band.end_line)]
         if findings.gaps:
             band = replace(band, gaps=band.gaps + findings.gaps)
-        return Progress(band, self._pass_on(), tuple(absorbed))
+        near = self._near_misses()
+        return Progress(band, self._pass_on(), tuple(absorbed), near)
 
     def finish(self) -> Progress:
         for track in self._tracks:
             track.recent = []
-        return Progress(replace(self._band, first_line=self._band.end_line, lines=0, gaps=()), self._pass_on())
+        band, near = replace(self._band, first_line=self._band.end_line, lines=0, gaps=()), self._near_misses()
+        return Progress(band, self._pass_on(), near=near)
 
     def _join(self, fragment: Fragment) -> list[int]:
         """Add a fragment; return the numbers of the defects that it makes part of an older one."""
@@ -142,6 +144,16 @@ class Joiner:
             track.changed = False
         self._tracks = [track for track in self._tracks if track.recent]
         return tuple(self._defect(track) for track in due)
+
+    def _near_misses(self) -> tuple[Defect, ...]:
+        """The finished tracks that another sensitivity could have listed."""
+        faint = (t for t in self._tracks if not t.recent and t.score >= LEAST_THRESHOLD and not self._counts(t))
+        return tuple(map(self._near_miss, faint))
+
+    def _near_miss(self, track: _Track) -> Defect:
+        edges = track.band.edges or (0, track.band.width_px)
+        name = plain_name(track.box, None, edges, self._style.scale)
+        return Defect(0, track.box, track.peak.peak_x, track.peak.peak_line, track.score, (), name, edges)
 
     def _counts(self, track: _Track) -> bool:
         scale = self._style.scale

@@ -16,7 +16,7 @@ LONGEST_TICK_S = 3 * DAY_S  # a weekend with the power off counts; a wall clock 
 BUDGET_SHARE = 0.9  # of the recorder's limits, so that room is made before it pauses
 FULL_BYTES = 1 << 20
 BATCH = 100  # rows a transaction, so that the keeper never waits long
-PICTURE_TABLES = {"overviews": "line", "pictures": "number", "outlines": "number"}
+PICTURE_TABLES = {"overviews": "line", "pictures": "number", "outlines": "number", "near_misses": "score"}
 
 log = logging.getLogger(__name__)
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from drivers.errors import InputError
 from drivers.images import encode_image
 from service.model import Box, Gap, Picture, Progress
+from service.rolls.near_misses import put_near_misses
 from service.rolls.overview import OverviewCutter
 from service.rolls.reserve import release_reserve
 from service.rolls.roll import Entry, State, StyleFacts
@@ -59,6 +60,7 @@ class RollWriter:
         self._entries: dict[int, Entry] = {}
         self._pictures: dict[int, Picture] = {}
         self._absorbed: set[int] = set()
+        self._near: list[Entry] = []
         self._overview = OverviewCutter()
         self._tried = 0.0
         store.db.execute(f"PRAGMA busy_timeout = {WAIT_MS}")
@@ -116,6 +118,8 @@ class RollWriter:
             self._entries.pop(number, None)
             self._pictures.pop(number, None)
             self._absorbed.add(number)
+        if not self.failing:
+            self._near += (Entry.of(miss, survey.origin, 0) for miss in progress.near)
         if overview is not None and not self.failing:
             self._overview.add(band.first_line - survey.origin, band.lines, overview)
 
@@ -177,6 +181,7 @@ class RollWriter:
         for staged in (self._entries, self._pictures, self._absorbed, survey.stretches, survey.gaps):
             staged.clear()
         self._overview.parts.clear()
+        self._near.clear()
         self.failing = False
         return stored
 
@@ -202,6 +207,7 @@ class RollWriter:
             kinds = ("outline", "classify") if self._style.classifier else ("outline",)
             db.executemany(ADD_JOB, [(kind, roll_id, number) for kind in kinds for number in finished])
             self._put_cloth()
+            put_near_misses(db, roll_id, self._near)
             db.execute(
                 """UPDATE rolls SET lines = ?, width_px = ?, last_defect = max(last_defect, ?), changes = changes + 1
                 WHERE id = ?""",
