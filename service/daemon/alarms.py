@@ -31,15 +31,15 @@ class AlarmRule(BaseModel):
 
     name: str = Field(min_length=1, max_length=80, description="What the operator sees.", examples=["Hole"])
     when: Literal["defect", "density", "not inspecting"] = Field(
-        "defect", description='"defect", "density" or "not inspecting".'
+        default="defect", description='"defect", "density" or "not inspecting".'
     )
-    action: Literal["log", "lamp", "stop"] = Field("lamp", description='"log", "lamp" or "stop".')
-    classes: tuple[str, ...] = Field((), description="The classes that count. Empty: all but seams.")
-    least_mm: float = Field(0.0, ge=0, description="A defect counts once its longer side is this long.")
-    mark: bool = Field(False, description="Queue the defect's position for the PLC's marker.")
-    count: int = Field(10, ge=1, le=10_000, description="Density: this many defects raise the alarm,")
-    within_m: float = Field(5.0, gt=0, description="if they lie within this length of cloth.")
-    after_s: float = Field(1.0, ge=0, description="Not inspecting: for how long, before the alarm is raised.")
+    action: Literal["log", "lamp", "stop"] = Field(default="lamp", description='"log", "lamp" or "stop".')
+    classes: tuple[str, ...] = Field(default=(), description="The classes that count. Empty: all but seams.")
+    least_mm: float = Field(default=0.0, ge=0, description="A defect counts once its longer side is this long.")
+    mark: bool = Field(default=False, description="Queue the defect's position for the PLC's marker.")
+    count: int = Field(default=10, ge=1, le=10_000, description="Density: this many defects raise the alarm,")
+    within_m: float = Field(default=5.0, gt=0, description="if they lie within this length of cloth.")
+    after_s: float = Field(default=1.0, ge=0, description="Not inspecting: for how long, before the alarm is raised.")
 
     @model_validator(mode="after")
     def _no_idle_keys(self) -> Self:

@@ -46,6 +46,6 @@ class EncoderCheck:
         self._start = self._start or (travelled_m, machine_m)
         ours, theirs = travelled_m - self._start[0], machine_m - self._start[1]
         if (longer := max(ours, theirs)) >= self._compare_m:
-            slipping = 100 * abs(ours - theirs) / longer > self._slip_percent
-            self._slip = f"the encoder counted {ours:.1f} m where the machine counted {theirs:.1f} m" * slipping
+            counts = f"the encoder counted {ours:.1f} m where the machine counted {theirs:.1f} m"
+            self._slip = counts if 100 * abs(ours - theirs) / longer > self._slip_percent else ""
             self._start = travelled_m, machine_m

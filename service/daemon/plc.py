@@ -29,17 +29,25 @@ class PlcSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True)
 
-    host: IPvAnyAddress = Field(IPv4Address("127.0.0.1"), description="The address to listen on.")
-    port: int = Field(5020, ge=1, le=65535, description="Modbus's own 502 needs CAP_NET_BIND_SERVICE.")
+    host: IPvAnyAddress = Field(default=IPv4Address("127.0.0.1"), description="The address to listen on.")
+    port: int = Field(default=5020, ge=1, le=65535, description="Modbus's own 502 needs CAP_NET_BIND_SERVICE.")
     allow: tuple[IPvAnyNetwork, ...] = Field(
-        (IPv4Network("127.0.0.1"),), min_length=1, description="The addresses or networks that may connect."
+        default=(IPv4Network("127.0.0.1"),), min_length=1, description="The addresses or networks that may connect."
     )
-    marker_distance_m: float = Field(0.0, ge=0, le=1000, description="Cloth between the cameras and the marker.")
-    line_running: bool = Field(False, description='The PLC writes "line running", which shows up a dead encoder.')
-    machine_length: bool = Field(False, description="The PLC writes its own length, which shows up a slipping one.")
-    silence_s: float = Field(5.0, gt=0, description="The encoder is dead if a running line gives nothing for so long.")
-    compare_m: float = Field(20.0, ge=1, description="The two lengths are compared over this much cloth,")
-    slip_percent: float = Field(3.0, gt=0, lt=100, description="and may differ by this much.")
+    marker_distance_m: float = Field(
+        default=0.0, ge=0, le=1000, description="Cloth between the cameras and the marker."
+    )
+    line_running: bool = Field(
+        default=False, description='The PLC writes "line running", which shows up a dead encoder.'
+    )
+    machine_length: bool = Field(
+        default=False, description="The PLC writes its own length, which shows up a slipping one."
+    )
+    silence_s: float = Field(
+        default=5.0, gt=0, description="The encoder is dead if a running line gives nothing for so long."
+    )
+    compare_m: float = Field(default=20.0, ge=1, description="The two lengths are compared over this much cloth,")
+    slip_percent: float = Field(default=3.0, gt=0, lt=100, description="and may differ by this much.")
 
     @model_validator(mode="after")
     def _somebody_can_connect(self) -> Self:
