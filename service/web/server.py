@@ -3,28 +3,31 @@
 from pathlib import Path
 
 import uvicorn
-from fastapi import FastAPI
-from fastapi.responses import PlainTextResponse
 
-from service.control import KeeperLink, KeeperUnreachable
+from service.control import KeeperLink
+from service.web.app import make_app
 from service.web.settings import WebSettings
+
+MOST_CONNECTIONS = 200
+
+
+def make_server(settings: WebSettings, data: Path, link: KeeperLink) -> uvicorn.Server:
+    config = uvicorn.Config(
+        make_app(settings, data, link),
+        host=settings.host,
+        port=settings.port,
+        ssl_certfile=settings.certificate,
+        ssl_keyfile=settings.key,
+        log_config=None,
+        log_level="error",
+        server_header=False,
+        ws="none",
+        limit_concurrency=MOST_CONNECTIONS,
+        timeout_graceful_shutdown=1,  # an event stream does not end by itself
+    )
+    return uvicorn.Server(config)
 
 
 def serve(settings: WebSettings, data: Path, link: KeeperLink) -> None:
-    app = FastAPI(openapi_url=None)
-    app.add_exception_handler(KeeperUnreachable, lambda *_: PlainTextResponse("the daemon does not answer", 503))
-
-    @app.get("/metrics")
-    def metrics() -> PlainTextResponse:
-        return PlainTextResponse(link.metrics(), media_type="text/plain; version=0.0.4")
-
-    @app.get("/healthz")
-    def health() -> PlainTextResponse:
-        return PlainTextResponse(link.live().state.status)
-
-    @app.get("/readyz")
-    def readiness() -> PlainTextResponse:
-        state = link.live().state
-        return PlainTextResponse(state.status, 200 if state.ready else 503)
-
-    uvicorn.run(app, host=settings.host, port=settings.port, log_level="warning", timeout_graceful_shutdown=1)
+    """Blocks until SIGTERM."""
+    make_server(settings, data, link).run()

@@ -1,10 +1,15 @@
 """The `[web]` section of the daemon's settings."""
 
+import ssl
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from drivers.checked import refusing
+from drivers.errors import InputError
+from service.web.users import Users
 
 
 class WebSettings(BaseModel):
@@ -12,14 +17,17 @@ class WebSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    host: str = Field("127.0.0.1", description="The address to listen on. Any but loopback needs a login.")
-    port: int = Field(8080, ge=1, le=65535, description="The port of the console, the API and /metrics.")
+    host: str = Field(default="127.0.0.1", description="The address to listen on. Any but loopback needs a login.")
+    port: int = Field(default=8080, ge=1, le=65535, description="The port of the console, the API and /metrics.")
     names: tuple[str, ...] = Field(
-        (), description="Host names that the console answers to, besides addresses and localhost. They need a login."
+        default=(),
+        description="Host names that the console answers to, besides addresses and localhost. They need a login.",
     )
-    login: bool = Field(False, description="Ask for a login on loopback too. `weftscan users add` makes one.")
-    certificate: Path | None = Field(None, description="A PEM certificate, for HTTPS.", examples=["console.crt"])
-    key: Path | None = Field(None, description="Its private key.", examples=["console.key"])
+    login: bool = Field(default=False, description="Ask for a login on loopback too. `weftscan users add` makes one.")
+    certificate: Path | None = Field(
+        default=None, description="A PEM certificate, for HTTPS.", examples=["console.crt"]
+    )
+    key: Path | None = Field(default=None, description="Its private key.", examples=["console.key"])
 
     @field_validator("host")
     @classmethod
@@ -36,3 +44,13 @@ class WebSettings(BaseModel):
     def needs_login(self) -> bool:
         """A name means that others reach it, if only through a proxy on this machine."""
         return self.login or bool(self.names) or not ip_address(self.host).is_loopback
+
+
+def check_web(settings: WebSettings, data: Path) -> None:
+    """Refuse to start with a console that nobody could use."""
+    if settings.needs_login and not Users(data).all():
+        raise InputError(f"{data}: these [web] settings need a login; make one with `weftscan users add NAME`")
+    if settings.certificate:
+        with refusing(f"{settings.certificate} and {settings.key}"):
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(settings.certificate, settings.key, password="")

@@ -1,0 +1,122 @@
+"""Defects, their pictures, and what a person makes of them."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from typing import Literal
+
+from fastapi import APIRouter, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from service.rolls.review import add_defect, review, reviewed_crops
+from service.rolls.roll import Entry, Review
+from service.rolls.store import NotFound, Store
+from service.rolls.summary import entry_json
+from service.web.api.shapes import Body, Defect, Limit, Name, Offset, Search, binary
+from service.web.context import Asker, Daemon, Rolls
+
+PLAIN_NAMES = ("hole", "warp line", "weft line", "spot", "stain", "seam")
+MOST_CLASSES = 200
+CHUNK_BYTES = 1 << 16
+
+router = APIRouter(prefix="/api", tags=["defects"])
+
+
+class DefectDetail(Defect):
+    picture_px: list[int] | None = Field(description="The column and line of the picture's first pixel.")
+    outline_px: list[tuple[int, int]] | None = Field(description="A polygon, once one has been worked out.")
+
+
+class Judgement(Body):
+    review: Review | None = Field(description="Null takes a review back.")
+    name: Name | None = Field(default=None, alias="class", description="Puts it in another class.")
+
+
+class MissedDefect(Body):
+    position_m: float = Field(ge=0, description="Its start.")
+    across_mm: float = Field(ge=0, description="Its centre, from the first camera's first pixel.")
+    length_mm: float = Field(ge=0)
+    width_mm: float = Field(ge=0)
+    name: Name = Field(alias="class")
+
+
+def _defects(store: Store, roll_id: int, entries: list[Entry]) -> list[Defect]:
+    scale = store.roll(roll_id, entries=False).style.scale
+    return [Defect(**entry_json(entry, scale), counts=entry.counts, growing=entry.growing) for entry in entries]
+
+
+@router.get("/rolls/{roll_id}/defects")
+def list_defects(
+    roll_id: int,
+    store: Rolls,
+    order: Literal["position", "worst", "newest"] = "position",
+    unreviewed: bool = False,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> list[Defect]:
+    return _defects(store, roll_id, store.entries(roll_id, order, unreviewed=unreviewed, limit=limit, offset=offset))
+
+
+@router.post("/rolls/{roll_id}/defects", status_code=201)
+def add_missed_defect(roll_id: int, missed: MissedDefect, store: Rolls, person: Asker) -> Defect:
+    entry = add_defect(store, roll_id, **missed.model_dump(), reviewer=person.name)
+    return _defects(store, roll_id, [entry])[0]
+
+
+@router.get("/rolls/{roll_id}/defects/{number}")
+def read_defect(roll_id: int, number: int, store: Rolls) -> DefectDetail:
+    (defect,) = _defects(store, roll_id, [store.entry(roll_id, number)])
+    origin = store.one("SELECT x, line FROM pictures WHERE roll = ? AND number = ?", roll_id, number)
+    picture_px, outline_px = list(origin) if origin else None, store.outline(roll_id, number)
+    return DefectDetail(**defect.model_dump(by_alias=True), picture_px=picture_px, outline_px=outline_px)
+
+
+@router.get("/rolls/{roll_id}/defects/{number}/picture", **binary("image/png"))
+def read_picture(roll_id: int, number: int, store: Rolls) -> Response:
+    if (png := store.picture_png(roll_id, number)) is None:
+        raise NotFound("no picture of this defect is kept")
+    return Response(png, media_type="image/png")
+
+
+@router.put("/rolls/{roll_id}/defects/{number}/review")
+def review_defect(roll_id: int, number: int, judgement: Judgement, store: Rolls, person: Asker) -> Defect:
+    """The machine's verdict is kept beside this one. The grade follows, and the certificate as a new revision."""
+    entry = review(store, roll_id, number, judgement.review, judgement.name, person.name)
+    return _defects(store, roll_id, [entry])[0]
+
+
+@router.get("/classes")
+def list_classes(store: Rolls) -> list[str]:
+    """The plain names, then the mill's own in the order of their first use, so that each keeps its place."""
+    query = "SELECT class FROM class_counts WHERE count > 0 GROUP BY class ORDER BY min(roll), class LIMIT ?"
+    return list(dict.fromkeys([*PLAIN_NAMES, *(name for (name,) in store.db.execute(query, (MOST_CLASSES,)))]))
+
+
+class _Pipe(io.RawIOBase):
+    """Cannot seek, which makes `zipfile` write an archive that can be sent as it grows."""
+
+    def __init__(self) -> None:
+        self.waiting = bytearray()
+
+    def write(self, content: bytes) -> int:  # type: ignore[override]
+        self.waiting += content
+        return len(content)
+
+
+@router.get("/crops", **binary("application/zip"))
+def export_crops(daemon: Daemon, style: Search = "") -> Response:
+    """The crops of reviewed defects, one folder a class, as `weftscan classes train` reads them."""
+
+    def chunks() -> Iterator[bytes]:
+        pipe = _Pipe()
+        with daemon.store() as store, zipfile.ZipFile(pipe, "w") as archive:
+            for path, png in reviewed_crops(store, style):
+                archive.writestr(path, png)
+                if len(pipe.waiting) >= CHUNK_BYTES:
+                    yield bytes(pipe.waiting)
+                    pipe.waiting.clear()
+        yield bytes(pipe.waiting)
+
+    headers = {"content-disposition": 'attachment; filename="reviewed-crops.zip"'}
+    return StreamingResponse(chunks(), media_type="application/zip", headers=headers)

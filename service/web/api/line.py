@@ -1,0 +1,149 @@
+"""The running line: its state, its events and the operator's commands."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+from pydantic import BaseModel, Field
+
+from drivers.images import encode_image
+from service.control import Event, KeeperUnreachable, LiveState, Order
+from service.inspection.style import check_name
+from service.rolls.store import Header, NotFound
+from service.web.api.shapes import Body, Name, Text, binary
+from service.web.context import Context, Daemon
+from service.web.feed import PERIOD_S, Feed, Shared
+
+STREAM_S = 600  # after which a client connects again, and so shows its login again
+
+router = APIRouter(prefix="/api", tags=["line"])
+
+
+class Line(BaseModel):
+    state: LiveState
+    roll: Header | None = Field(description="The roll under the cameras, with its running grade.")
+
+
+class NewRoll(Body):
+    number: Text = Field(default="", description="Empty: named after the time it starts.")
+    style: Text = Field(default="", description="Empty: the style in use.")
+    lot: Text = ""
+
+    def order(self) -> Order:
+        return Order(self.number, self.style, self.lot)
+
+
+class Lesson(Body):
+    style: Name
+    length_m: float = Field(default=5.0, ge=0.1, le=100)
+
+
+@dataclass(frozen=True)
+class Broadcast:
+    news: Shared[tuple[Line, tuple[Event, ...]]]
+    view: Shared[bytes]
+
+    @classmethod
+    def of(cls, daemon: Context) -> "Broadcast":
+        feed = Feed(daemon.link)
+
+        def news() -> tuple[Line, tuple[Event, ...]]:
+            state, events = feed.poll()
+            return _line(daemon, state), events
+
+        def view() -> bytes:
+            pixels = daemon.link.view()
+            return encode_image(pixels, "JPEG") if pixels.size else b""
+
+        return cls(Shared(news), Shared(view))
+
+
+async def _broadcast(request: Request) -> Broadcast:
+    broadcast: Broadcast = request.app.state.broadcast
+    return broadcast
+
+
+Listened = Annotated[Broadcast, Depends(_broadcast)]
+
+
+def _line(daemon: Context, state: LiveState) -> Line:
+    with daemon.store() as store, contextlib.suppress(NotFound):
+        if state.roll_id is not None:
+            return Line(state=state, roll=store.header(state.roll_id))
+    return Line(state=state, roll=None)
+
+
+@router.get("/line")
+def read_line(daemon: Daemon) -> Line:
+    return _line(daemon, daemon.link.live().state)
+
+
+@router.get("/line/view", **binary("image/jpeg"))
+async def read_view(broadcast: Listened) -> Response:
+    """The last cloth that passed, 32 times smaller, newest line last. 404 before any has."""
+    if not (jpeg := await broadcast.view.get()):
+        raise NotFound("no cloth has passed yet")
+    return Response(jpeg, media_type="image/jpeg")
+
+
+@router.get("/events", response_class=EventSourceResponse)
+async def stream_events(broadcast: Listened) -> AsyncIterator[ServerSentEvent]:
+    """Sends `line` five times a second, and `news` for each thing that happens from now on.
+
+    A reader that falls more than 1,000 events behind misses the oldest, and sees a step in `serial`.
+    """
+    sent: int | None = None
+    with contextlib.suppress(KeeperUnreachable):
+        for _ in range(round(STREAM_S / PERIOD_S)):
+            line, events = await broadcast.news.get()
+            newest = events[-1].serial if events else 0
+            for event in events[max(len(events) - (newest - sent), 0) :] if sent is not None else ():
+                yield ServerSentEvent(event="news", data=event)
+            yield ServerSentEvent(event="line", data=line, retry=500 if sent is None else None)
+            sent = newest
+            await asyncio.sleep(PERIOD_S)
+
+
+@router.post("/line/start", status_code=204)
+def start_roll(roll: NewRoll, daemon: Daemon) -> None:
+    """Ends the open roll at the newest line, and starts this one there."""
+    daemon.link.start_roll(roll.order())
+
+
+@router.post("/line/end", status_code=204)
+def end_roll(daemon: Daemon) -> None:
+    """Cloth that follows is still inspected, and is kept as a roll that nobody started."""
+    daemon.link.end_roll()
+
+
+@router.put("/line/queue", status_code=204)
+def queue_roll(roll: NewRoll, daemon: Daemon) -> None:
+    """This roll starts at the next seam."""
+    daemon.link.queue_roll(roll.order())
+
+
+@router.delete("/line/queue", status_code=204)
+def empty_queue(daemon: Daemon) -> None:
+    daemon.link.queue_roll(None)
+
+
+@router.post("/line/seam", status_code=204)
+def report_seam(daemon: Daemon) -> None:
+    """A seam is under the cameras now: the queued roll starts, if there is one."""
+    daemon.link.seam()
+
+
+@router.post("/line/acknowledge", status_code=204)
+def acknowledge_alarms(daemon: Daemon) -> None:
+    daemon.link.acknowledge()
+
+
+@router.post("/line/teach", status_code=204)
+def teach_style(lesson: Lesson, daemon: Daemon) -> None:
+    """Teaches from the cloth that passes next. The event `taught` or `teaching failed` follows."""
+    check_name(lesson.style)
+    daemon.link.teach(lesson.style, lesson.length_m)

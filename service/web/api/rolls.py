@@ -1,0 +1,140 @@
+"""Stored rolls: history, maps, certificates and statistics."""
+
+from typing import Annotated, Literal
+from urllib.parse import quote
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
+
+from drivers.images import encode_image
+from service.rolls import certificates
+from service.rolls.coverage import measure
+from service.rolls.grading import grade_roll
+from service.rolls.overview import overview
+from service.rolls.settings import Format
+from service.rolls.store import Header, NotFound
+from service.rolls.summary import grade_json
+from service.web.api.shapes import Body, Grade, Limit, Metres, Moment, Offset, Search, Text, binary
+from service.web.context import Rolls
+from service.web.roll_map import RollMap, lines_at, roll_map
+
+MEDIA_TYPES = {"html": "text/html", "pdf": "application/pdf", "csv": "text/csv", "json": "application/json"}
+CERTIFICATE_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
+OVERVIEW_ROWS = 2000
+
+router = APIRouter(prefix="/api", tags=["rolls"])
+
+
+class RollDetail(BaseModel):
+    header: Header
+    grade: Grade = Field(description="Of the record as it stands.")
+    inspected_m: float
+    width_mm: float
+    gaps: int
+    entries: int = Field(description="Dismissed and harmless ones too.")
+    unreviewed: int
+
+
+class RollChange(Body):
+    number: Text | None = None
+    lot: Text | None = None
+    held: bool | None = Field(default=None, description="A roll on hold keeps its pictures whatever their age.")
+
+
+class Count(BaseModel):
+    style: str
+    name: str = Field(serialization_alias="class")
+    count: int
+
+
+@router.get("/rolls")
+def search_rolls(
+    store: Rolls,
+    text: Search = "",
+    style: Search = "",
+    verdict: Literal["", "pass", "fail", "incomplete"] = "",
+    since: Moment = None,
+    until: Moment = None,
+    limit: Limit = 50,
+    offset: Offset = 0,
+) -> list[Header]:
+    """Rolls with `text` in their number, lot or style, newest first."""
+    return store.search(text, style, verdict, since, until, limit, offset)
+
+
+@router.get("/rolls/{roll_id}")
+def read_roll(roll_id: int, store: Rolls) -> RollDetail:
+    with store.transaction(write=False):
+        header, roll = store.header(roll_id), store.roll(roll_id)
+    cloth = measure(roll)
+    return RollDetail(
+        header=header,
+        grade=Grade(**grade_json(grade_roll(roll), roll.rules)),
+        inspected_m=round(cloth.inspected_m, 3),
+        width_mm=round(cloth.width_mm, 1),
+        gaps=len(roll.gaps),
+        entries=len(roll.entries),
+        unreviewed=sum(entry.review is None for entry in roll.entries),
+    )
+
+
+@router.patch("/rolls/{roll_id}")
+def change_roll(roll_id: int, change: RollChange, store: Rolls) -> Header:
+    with store.transaction():
+        old = store.header(roll_id)
+        number, lot = change.number or old.number, old.lot if change.lot is None else change.lot
+        if (number, lot) != (old.number, old.lot):
+            store.rename(roll_id, number, lot)
+        if change.held is not None:
+            store.hold(roll_id, change.held)
+    store.regrade(roll_id)
+    return store.header(roll_id)
+
+
+@router.get("/rolls/{roll_id}/map")
+def read_map(roll_id: int, store: Rolls, from_m: Metres = None, to_m: Metres = None) -> RollMap:
+    """What is needed to draw a roll, or a part of it."""
+    return roll_map(store, roll_id, from_m, to_m)
+
+
+@router.get("/rolls/{roll_id}/overview", **binary("image/jpeg"))
+def read_overview(roll_id: int, store: Rolls, from_m: Metres = None, to_m: Metres = None) -> Response:
+    """A coarse picture of the cloth, first line first. It shows 50 m unless `to_m` says otherwise."""
+    mm_per_line, from_m = store.row(roll_id)["mm_per_line"], from_m or 0
+    first, end = (lines_at(metres, mm_per_line) for metres in (from_m, from_m + 50 if to_m is None else to_m))
+    if (pixels := overview(store, roll_id, OVERVIEW_ROWS, first, end)) is None:
+        raise NotFound("no picture of this cloth is kept")
+    return Response(encode_image(pixels, "JPEG"), media_type="image/jpeg")
+
+
+@router.get("/rolls/{roll_id}/certificates")
+def list_certificates(roll_id: int, store: Rolls) -> list[certificates.Revision]:
+    return certificates.revisions(store, roll_id)
+
+
+@router.get("/rolls/{roll_id}/certificate", **binary(*MEDIA_TYPES.values()))
+def read_certificate(
+    roll_id: int,
+    store: Rolls,
+    form: Annotated[Format, Query(alias="format")] = "pdf",
+    revision: Annotated[int | None, Query(ge=1, le=10**9)] = None,
+) -> Response:
+    """Without `revision`, that of the record as it stands, issued now if it is due. An open roll gives a draft."""
+    header = store.header(roll_id)
+    if revision or header.state == "ended":
+        revision = revision or certificates.issue(store, roll_id)
+        name, content = certificates.stored_document(store, roll_id, revision, form)
+    else:
+        name = certificates.document_name(header.number, header.run, 0, form)
+        content = certificates.document(store, roll_id, form)
+    headers = {
+        "content-disposition": f"{'inline' if form == 'html' else 'attachment'}; filename*=UTF-8''{quote(name)}",
+        "content-security-policy": CERTIFICATE_POLICY,
+    }
+    return Response(content, media_type=MEDIA_TYPES[form], headers=headers)
+
+
+@router.get("/statistics")
+def count_defects(store: Rolls, since: Moment = None, until: Moment = None) -> list[Count]:
+    """The defects that count, by style and class, commonest first."""
+    return [Count(style=style, name=name, count=count) for style, name, count in store.statistics(since, until)]

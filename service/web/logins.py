@@ -1,0 +1,100 @@
+"""Checks passwords, and remembers who has logged in."""
+
+import contextlib
+import hashlib
+import hmac
+import secrets
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from drivers.files import write_atomically
+from service.web.users import NOBODY, Role, Users
+
+FILE = "logins.json"
+LOGIN_S = 30 * 24 * 3600
+MOST_LOGINS = 200
+MOST_FAILURES, FAILURES_S = 10, 60.0  # from one address
+
+
+class TooManyFailures(Exception):
+    """An address has to wait before it tries another password."""
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str  # empty where no login is needed
+    role: Role
+
+
+class _Login(BaseModel):
+    name: str
+    salt: str
+    until: float
+
+
+class _File(BaseModel):
+    format: Literal[1] = 1
+    logins: dict[str, _Login] = {}  # by the hash of their token
+
+
+def _hashed(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+class Logins:
+    """Logins outlast a restart, so that a screen on the wall comes back by itself."""
+
+    def __init__(self, data: Path) -> None:
+        self._users = Users(data)
+        self._path = data / FILE
+        self._lock = threading.Lock()  # also keeps guessing to one core and one hash's memory
+        self._failures: deque[tuple[str, float]] = deque(maxlen=1000)
+        self._key = secrets.token_bytes(32)
+        self._proven: dict[str, bytes] = {}  # spares a script the slow hash on each request
+        self._logins: dict[str, _Login] = {}
+        with contextlib.suppress(OSError, ValueError):  # people then log in again
+            self._logins = _File.model_validate_json(self._path.read_bytes()).logins
+
+    def by_password(self, name: str, password: str, address: str) -> Person | None:
+        user = self._users.all().get(name, NOBODY)
+        proof = hmac.digest(self._key, (user.salt + password).encode(errors="surrogatepass"), "sha256")
+        with self._lock:
+            now = time.monotonic()
+            if sum(who == address and now - when < FAILURES_S for who, when in self._failures) >= MOST_FAILURES:
+                raise TooManyFailures("too many wrong passwords: wait a minute")
+            if not (hmac.compare_digest(proof, self._proven.get(name, b"")) or user.has(password)):
+                self._failures.append((address, now))
+                return None
+            self._proven[name] = proof
+        return Person(name, user.role)
+
+    def by_token(self, token: str) -> Person | None:
+        login = self._logins.get(_hashed(token))
+        if login and time.time() < login.until:
+            user = self._users.all().get(login.name)
+            if user and user.salt == login.salt:
+                return Person(login.name, user.role)
+        return None
+
+    def open(self, person: Person) -> str:
+        token = secrets.token_urlsafe(32)
+        login = _Login(name=person.name, salt=self._users.all()[person.name].salt, until=time.time() + LOGIN_S)
+        with self._lock:
+            self._keep(dict([*self._logins.items(), (_hashed(token), login)][-MOST_LOGINS:]))
+        return token
+
+    def close(self, token: str) -> None:
+        with self._lock:
+            if (key := _hashed(token)) in self._logins:
+                self._keep({other: login for other, login in self._logins.items() if other != key})
+
+    def _keep(self, logins: dict[str, _Login]) -> None:
+        self._logins = logins
+        with contextlib.suppress(OSError):  # a full disk must not lock the operator out
+            write_atomically(self._path, _File(logins=logins).model_dump_json().encode(), mode=0o600)

@@ -1,0 +1,100 @@
+// The frame round every page: login, navigation, state and alarms.
+
+import { Refusal, get, send } from "./api.js";
+import { button, empty, field, fill, form, h, notify, onChange, sentence } from "./dom.js";
+import { headline, listen, startFeed } from "./feed.js";
+import { historyPage } from "./history.js";
+import { livePage } from "./live.js";
+import { reviewPage } from "./review.js";
+import { rollPage } from "./roll.js";
+import { statisticsPage } from "./statistics.js";
+import { stylesPage } from "./styles.js";
+
+const PAGES = new Map([
+  ["live", livePage],
+  ["review", reviewPage],
+  ["rolls", (signal, id) => (id ? rollPage(signal, id) : historyPage(signal))],
+  ["styles", stylesPage],
+  ["statistics", statisticsPage],
+]);
+
+const main = document.querySelector("main");
+let leaving = new AbortController();
+let failed = false;
+
+async function route() {
+  leaving.abort();
+  const { signal } = (leaving = new AbortController());
+  const [, asked, ...numbers] = location.hash.split("/");
+  const name = PAGES.has(asked) ? asked : "live";
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+  document.querySelector("dialog")?.close();
+  let page;
+  try {
+    page = await PAGES.get(name)(signal, ...numbers.map(Number));
+    failed = false;
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    page = empty(sentence(error.message));
+    failed = true;
+  }
+  if (signal.aborted) return;
+  document.body.dataset.page = name;
+  fill(main, page).querySelector("[autofocus]")?.focus();
+}
+
+const showAlarms = onChange(({ lost, alarms, warnings }) => {
+  const tone = lost || alarms.some((alarm) => alarm.action === "stop") ? "bad" : "warn";
+  const lines = [
+    lost && h("p", h("strong", "No connection"), "The daemon does not answer. Trying again…"),
+    ...alarms.map(({ rule, message, times }) => h("p", h("strong", rule), sentence(message), times > 1 && `, and ${times - 1} more`)),
+    ...warnings.map((warning) => h("p", h("strong", "Warning"), sentence(warning))),
+  ].filter(Boolean);
+  const acknowledge = button("Acknowledge", () => send("POST", "line/acknowledge"), ".operator");
+  const bar = h("div.bar", { "data-tone": tone }, h("div", lines), alarms.some((alarm) => !alarm.acknowledged) && acknowledge);
+  fill(document.getElementById("alarms"), lines.length > 0 && bar);
+});
+
+function showLine(line) {
+  const { title, tone } = headline(line);
+  fill(document.getElementById("state"), title).dataset.tone = tone;
+  document.title = `${title} · weftscan`;
+  const back = document.body.classList.contains("lost") && line;
+  document.body.classList.toggle("lost", !line);
+  showAlarms({ lost: !line, alarms: line?.state.alarms ?? [], warnings: line?.state.warnings ?? [] });
+  if (back && failed) route();
+}
+
+function showNews({ kind, text }) {
+  if (kind === "taught") notify(`Style ${text} is taught`);
+  if (kind === "teaching failed") notify(`Teaching failed: ${text}`, "bad");
+}
+
+function loginPage() {
+  const logIn = (credentials) => send("POST", "session", credentials).then(() => location.reload());
+  return form("form.panel.login.stack", logIn,
+    h("h2", "Log in"),
+    field("Name", h("input", { name: "name", required: true, autocomplete: "username", autocapitalize: "off" })),
+    field("Password", h("input", { name: "password", type: "password", required: true, autocomplete: "current-password" })),
+    h("button.primary", "Log in"));
+}
+
+addEventListener("unhandledrejection", (event) => {
+  if (!(event.reason instanceof Refusal)) return;
+  event.preventDefault();
+  notify(event.reason.message, "bad");
+});
+
+const { person } = await get("session");
+document.body.dataset.role = person?.role ?? "nobody";
+if (person) {
+  const logOut = () => send("DELETE", "session").then(() => location.reload());
+  fill(document.getElementById("person"), person.name !== "" && [person.name, button("Log out", logOut)]);
+  listen("line", showLine);
+  listen("news", showNews);
+  startFeed();
+  addEventListener("hashchange", route);
+  route();
+} else {
+  fill(main, loginPage()).querySelector("input").focus();
+}

@@ -1,0 +1,128 @@
+// The page that stays open: state, figures, map, cloth and the latest pictures.
+
+import { bitmap, get, oneAtATime, quietly, url } from "./api.js";
+import { drawAlong, surface } from "./canvas.js";
+import { choice, empty, fill, h, onChange, panel, sentence } from "./dom.js";
+import { headline, listen } from "./feed.js";
+import { VERDICT_TONES, className, number, size } from "./format.js";
+import { defectMap } from "./map.js";
+import { rollControls } from "./roll-controls.js";
+
+const PICTURES = 8;
+const RELOAD_MS = 1000;
+let windowM = 20;
+
+function figure(name) {
+  const value = h("strong", "–");
+  const note = h("small");
+  const show = (text, below = "", tone = "") => {
+    fill(value, text).dataset.tone = tone;
+    fill(note, below);
+  };
+  return { element: h("div.panel.figure", { role: "group", "aria-label": name }, h("h2", name), value, note), show };
+}
+
+function clothView() {
+  let image = null;
+  let stretch = 1;
+  const caption = h("span.note");
+  const { element, redraw } = surface("The passing cloth", (context, width, height) => {
+    if (!image) return;
+    const length = (image.height / image.width) * height * stretch;
+    drawAlong(context, image, Math.min(width - length, 0), 0, Math.max(length, width), height);
+  });
+  const load = oneAtATime(async (state) => {
+    const fresh = await bitmap("line/view").catch(quietly);
+    image?.close();
+    image = fresh;
+    stretch = state.mm_per_line / state.mm_per_px;
+    const [left, right] = state.edges_px ?? [];
+    fill(caption, state.edges_px && `${number((right - left) * state.mm_per_px)} mm wide`);
+    redraw();
+  });
+  const moved = onChange(([state]) => state.travelled_m > 0 && load(state));
+  return { element: panel(".cloth", "Cloth", caption, element), show: (state) => moved([state]) };
+}
+
+function card(rollId, defect) {
+  const picture = url(`rolls/${rollId}/defects/${defect.number}/picture`, { size: defect.box_px.join("-") });
+  return h("a.card", { href: `#/review/${rollId}/${defect.number}`, class: !defect.counts && "dismissed" },
+    h("div.picture", h("img", { src: picture, alt: "", onerror: ({ target }) => target.remove() })),
+    className(defect.class),
+    h("small", h("span", `${number(defect.position_m, 2)} m`), h("span", size(defect))));
+}
+
+export async function livePage(signal) {
+  const controls = await rollControls(signal);
+  const status = h("div.status", { role: "status" }, h("strong", "Connecting"));
+  const [speed, length, defects, grade] = ["Speed", "Length", "Defects", "Grade"].map(figure);
+  const cloth = clothView();
+  const album = h("div.album", empty("No defects in this roll"));
+  let state = null;
+  let record = null;
+  let loadedAt = 0;
+  let cards = new Map();
+
+  const map = defectMap((id) => id && (location.hash = `#/review/${state.roll_id}/${id}`));
+  const range = () => {
+    const to = Math.max(state.length_m + windowM * 0.02, windowM);
+    return { from: to - windowM, to };
+  };
+
+  function drawMap() {
+    const blank = { web_mm: state.width_px * state.mm_per_px, edges: [], gaps: [], marks: [] };
+    const shown = record?.id === state.roll_id ? record.map : blank;
+    const last = shown.edges.at(-1);
+    // Clean cloth is stored only about once a second.
+    const ahead = last && state.status === "inspecting" && last[1] > shown.length_m - 0.01 ? [[last[1], state.length_m, last[2], last[3]]] : [];
+    map.show({ ...shown, edges: [...shown.edges, ...ahead] }, range());
+  }
+
+  const showAlbum = onChange(([id, latest]) => {
+    const old = cards;
+    cards = new Map(latest.map((defect) => JSON.stringify([id, defect])).map((key, at) => [key, old.get(key) ?? card(id, latest[at])]));
+    fill(album, cards.size ? [...cards.values()] : empty("No defects in this roll"));
+  });
+
+  const load = oneAtATime(async () => {
+    const id = state.roll_id;
+    loadedAt = performance.now();
+    if (id == null) return showAlbum([id, []]);
+    const [fresh, latest] = await Promise.all([
+      get(`rolls/${id}/map`, { from_m: range().from.toFixed(2) }),
+      get(`rolls/${id}/defects`, { order: "newest", limit: PICTURES }),
+    ]);
+    record = { id, map: fresh };
+    showAlbum([id, latest]);
+    drawMap();
+  });
+
+  const showStatus = onChange(({ title, hint, tone }) => (fill(status, h("strong", title), h("span", hint)).dataset.tone = tone));
+  listen("line", (line) => {
+    showStatus(headline(line));
+    if (!line) return;
+    const news = line.state.roll_id !== state?.roll_id || line.state.defects !== state.defects;
+    ({ state } = line);
+    const { roll } = line;
+    speed.show(number(state.speed_m_per_min), "m/min");
+    length.show(number(state.length_m, state.length_m < 1000 ? 1 : 0), "m");
+    defects.show(number(roll?.defects ?? 0), `${number(roll?.points ?? 0)} ${roll?.points === 1 ? "point" : "points"}`);
+    if (roll) grade.show(number(roll.points_per_100, roll.points_per_100 < 1000 ? 1 : 0), `per 100 · ${sentence(roll.verdict)}`, VERDICT_TONES[roll.verdict]);
+    else grade.show("–");
+    cloth.show(state);
+    drawMap();
+    if (news || performance.now() - loadedAt > RELOAD_MS) load().catch(quietly);
+  }, signal);
+
+  const zoom = choice([5, 20, 100, 500].map((metres) => [`${metres} m`, metres]), windowM, (metres) => {
+    windowM = metres;
+    loadedAt = 0;
+  });
+  return h("div.live",
+    status,
+    h("div.figures", [speed, length, defects, grade].map(({ element }) => element)),
+    panel(".map", "Defect map", zoom, map.element, map.legend),
+    cloth.element,
+    controls,
+    panel(".latest", "Latest defects", null, album));
+}

@@ -1,0 +1,145 @@
+// The defect map: metres along the roll from left to right, millimetres across the web downwards.
+
+import { drawAlong, surface } from "./canvas.js";
+import { fill, h, onChange } from "./dom.js";
+import { className, colour, number } from "./format.js";
+
+const INK = { text: "#93a1b3", grid: "#ffffff12", web: "#0d1117", cloth: "#27323f", edge: "#66788e", gap: "#ffc145" };
+const REACH_PX = 14;
+const MOST_IN_LEGEND = 8;
+
+function ticks(from, to, most) {
+  const rough = (to - from) / Math.max(most, 1);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+  const first = Math.ceil(from / step);
+  return Array.from({ length: Math.floor(to / step) - first + 1 }, (_, index) => +((first + index) * step).toFixed(3));
+}
+
+function drawCloth(context, { edges }, x, y) {
+  context.fillStyle = INK.cloth;
+  context.strokeStyle = INK.edge;
+  context.lineWidth = 1.5;
+  const pieces = [];
+  edges.forEach((edge, at) => (edge[0] - edges[at - 1]?.[1] < 0.002 ? pieces.at(-1).push(edge) : pieces.push([edge])));
+  for (const piece of pieces) {
+    const side = (column) => [
+      [piece[0][0], piece[0][column]],
+      ...piece.map((edge) => [(edge[0] + edge[1]) / 2, edge[column]]),
+      [piece.at(-1)[1], piece.at(-1)[column]],
+    ];
+    const trace = (points) => {
+      context.beginPath();
+      for (const [along, across] of points) context.lineTo(x(along), y(across));
+    };
+    trace([...side(2), ...side(3).reverse()]);
+    context.fill();
+    for (const column of [2, 3]) {
+      trace(side(column));
+      context.stroke();
+    }
+  }
+}
+
+function drawGaps(context, { gaps }, x, y) {
+  const tile = new OffscreenCanvas(8, 8).getContext("2d");
+  tile.strokeStyle = INK.gap;
+  tile.stroke(new Path2D("M0 8L8 0"));
+  context.fillStyle = context.createPattern(tile.canvas, "repeat");
+  context.strokeStyle = INK.gap;
+  context.lineWidth = 1;
+  for (const gap of gaps) {
+    const box = [x(gap.start_m), y(gap.from_mm), Math.max(x(gap.end_m) - x(gap.start_m), 3), y(gap.to_mm) - y(gap.from_mm)];
+    context.fillRect(...box);
+    context.strokeRect(...box);
+  }
+}
+
+/**
+ * `pick` gets the number of the defect that was clicked, if any, and the place.
+ * `show` takes the API's map, and optionally from, to, selected, gained, lost and picture.
+ */
+export function defectMap(pick) {
+  let view = null;
+  let spots = [];
+  let placeAt = null;
+  const legend = h("div.legend");
+  const showLegend = onChange(({ names, gaps, thinned }) =>
+    fill(legend, names.map(className), gaps && h("span.class", h("i.gap"), "not inspected"), thinned && h("span", "worst only")));
+
+  function paint(context, width, height) {
+    if (!view?.map.web_mm) return;
+    const { map, from = 0, to = Math.max(map.length_m, 0.1), selected, gained = [], lost = new Set(), picture } = view;
+    const font = parseFloat(getComputedStyle(element).fontSize) * 0.8;
+    const plot = { left: font * 5.4, top: font * 0.6, width: width - font * 7.2, height: height - font * 2.6 };
+    const x = (metres) => plot.left + ((metres - from) / (to - from)) * plot.width;
+    const y = (mm) => plot.top + (mm / map.web_mm) * plot.height;
+    placeAt = (px, py) => ({
+      position_m: from + ((px - plot.left) / plot.width) * (to - from),
+      across_mm: ((py - plot.top) / plot.height) * map.web_mm,
+    });
+    const along = ticks(from, to, plot.width / (font * 6));
+    const across = ticks(0, map.web_mm, plot.height / (font * 2.6));
+    Object.assign(context, { font: `${font}px system-ui, sans-serif`, fillStyle: INK.text, textBaseline: "middle", textAlign: "center" });
+    for (const metres of along) context.fillText(`${metres} m`, x(metres), height - font * 0.7);
+    context.textAlign = "right";
+    for (const mm of across) context.fillText(`${mm} mm`, plot.left - font * 0.6, y(mm));
+
+    context.rect(plot.left, plot.top, plot.width, plot.height);
+    context.clip();
+    context.fillStyle = INK.web;
+    context.fill();
+    drawCloth(context, map, x, y);
+    if (picture) drawAlong(context, picture, plot.left, plot.top, plot.width, plot.height);
+    context.fillStyle = INK.grid;
+    for (const metres of along) context.fillRect(Math.round(x(metres)), plot.top, 1, plot.height);
+    for (const mm of across) context.fillRect(plot.left, Math.round(y(mm)), plot.width, 1);
+    drawGaps(context, map, x, y);
+
+    const least = font * (map.marks.length + gained.length > 300 ? 0.45 : 0.9);
+    const draw = ([id, position, centre, length, breadth, name, counts], isGained) => {
+      const long = Math.max(x(position + length / 1000) - x(position), least);
+      const wide = Math.max(y(breadth) - y(0), least);
+      const box = [x(position + length / 2000) - long / 2, y(centre) - wide / 2, long, wide];
+      const solid = counts && !lost.has(id);
+      Object.assign(context, { fillStyle: colour(name), lineWidth: 1.5, strokeStyle: isGained ? "#fff" : solid ? INK.web : INK.text });
+      context.beginPath();
+      context.roundRect(...box, isGained ? 0 : least / 2);
+      if (solid) context.fill();
+      context.stroke();
+      if (id === selected) {
+        Object.assign(context, { strokeStyle: "#fff", lineWidth: 2 });
+        context.beginPath();
+        context.roundRect(box[0] - 5, box[1] - 5, long + 10, wide + 10, least);
+        context.stroke();
+      }
+      return { id, box, title: `${name} at ${number(position, 2)} m` };
+    };
+    for (const mark of gained) draw(mark, true);
+    spots = map.marks.toReversed().map((mark) => draw(mark, false));
+  }
+
+  function spotAt({ offsetX, offsetY }) {
+    const away = ({ box: [left, top, width, height] }) =>
+      Math.hypot(Math.max(left - offsetX, 0, offsetX - left - width), Math.max(top - offsetY, 0, offsetY - top - height));
+    return spots.filter((spot) => away(spot) < REACH_PX).sort((a, b) => away(a) - away(b))[0];
+  }
+
+  const { element, redraw } = surface("Defect map", paint);
+  element.addEventListener("click", (event) => placeAt && pick?.(spotAt(event)?.id, placeAt(event.offsetX, event.offsetY)));
+  element.addEventListener("mousemove", (event) => {
+    const spot = spotAt(event);
+    element.title = spot?.title ?? "";
+    element.style.cursor = spot && pick ? "pointer" : "";
+  });
+
+  function show(map, options = {}) {
+    view = map && { map, ...options };
+    spots = [];
+    const names = [...new Set([...(map?.marks ?? []), ...(options.gained ?? [])].map((mark) => mark[5]))];
+    showLegend({ names: names.slice(0, MOST_IN_LEGEND).sort(), gaps: map?.gaps.length > 0, thinned: map?.thinned });
+    redraw();
+  }
+
+  return { element, legend, show };
+}

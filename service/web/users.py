@@ -1,0 +1,74 @@
+"""Who may use the console: `users.json` in the data folder, with salted scrypt hashes."""
+
+import hashlib
+import hmac
+import secrets
+import unicodedata
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from drivers.checked import read_small, refusing
+from drivers.errors import InputError
+from drivers.files import write_atomically
+
+Role = Literal["operator", "viewer"]
+
+FILE = "users.json"
+PASSWORD_LENGTHS = range(8, 257)
+LONGEST_NAME = 64
+
+
+class User(BaseModel):
+    role: Role
+    salt: str  # new with each password, so it also tells whether a login was made with the present one
+    digest: str
+
+    def has(self, password: str) -> bool:
+        return hmac.compare_digest(_digest(password, self.salt), self.digest)
+
+
+class _File(BaseModel):
+    format: Literal[1] = 1
+    users: dict[str, User] = {}
+
+
+NOBODY = User(role="viewer", salt="", digest="")  # checked in place of an unknown name, so that both take as long
+
+
+def _digest(password: str, salt: str) -> str:
+    typed = unicodedata.normalize("NFKC", password).encode(errors="surrogatepass")
+    return hashlib.scrypt(typed, salt=salt.encode(), n=1 << 15, r=8, p=1, maxmem=64 << 20, dklen=32).hex()
+
+
+class Users:
+    def __init__(self, data: Path) -> None:
+        self._path = data / FILE
+
+    def all(self) -> dict[str, User]:
+        """Read afresh, so that a change takes effect at once."""
+        with refusing(self._path):
+            return _File.model_validate_json(read_small(self._path)).users if self._path.exists() else {}
+
+    def put(self, name: str, password: str, role: Role | None = None) -> User:
+        """Add a user, or change one's password. Without a role, an old user keeps theirs and a new one operates."""
+        if not 0 < len(name) <= LONGEST_NAME or not name.isprintable() or ":" in name or name != name.strip():
+            raise InputError(f"user {name[:80]!r}: a name is 1 to {LONGEST_NAME} printable characters, with no colon")
+        if len(password) not in PASSWORD_LENGTHS:
+            raise InputError(f"a password must have {PASSWORD_LENGTHS[0]} to {PASSWORD_LENGTHS[-1]} characters")
+        users, salt = self.all(), secrets.token_hex(16)
+        role = role or (users[name].role if name in users else "operator")
+        users[name] = User(role=role, salt=salt, digest=_digest(password, salt))
+        self._save(users)
+        return users[name]
+
+    def remove(self, name: str) -> None:
+        users = self.all()
+        if users.pop(name, None) is None:
+            raise InputError(f"{self._path}: no user named {name!r}")
+        self._save(users)
+
+    def _save(self, users: dict[str, User]) -> None:
+        with refusing(self._path):
+            write_atomically(self._path, _File(users=users).model_dump_json(indent=1).encode(), mode=0o600)

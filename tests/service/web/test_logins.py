@@ -1,0 +1,96 @@
+import json
+import re
+import subprocess
+
+import pytest
+
+from benchmarks.rig import WEFTSCAN, free_port
+from drivers.errors import InputError
+from service.web.settings import WebSettings, check_web
+from service.web.users import Users
+
+ANA = {"name": "Åna", "password": "pässword one"}
+OPEN_TO_ALL = ("/api/session", "/healthz", "/readyz")
+
+
+@pytest.fixture
+def client(serve, stocked):
+    Users(stocked).put(**ANA)
+    return serve(login=True)
+
+
+def operations(client):
+    paths = client.get("/openapi.json").json()["paths"]
+    return [(verb, re.sub("{.*?}", "1", path)) for path in paths if path not in OPEN_TO_ALL for verb in paths[path]]
+
+
+def test_every_route_needs_the_login(client):
+    assert {client.request(*operation).status_code for operation in operations(client)} == {401}
+    assert client.get("/api/rolls", headers={"authorization": "Basic ???"}).status_code == 401
+    assert client.get("/api/rolls", auth=("nobody", "")).status_code == 401
+
+
+def test_a_viewer_may_scrape_and_look_but_changes_nothing(client, stocked):
+    Users(stocked).put("prometheus", "scrapes only", "viewer")
+    client.auth = ("prometheus", "scrapes only")
+    assert client.get("/api/rolls").status_code == 200
+    assert client.get("/metrics").json() == {"detail": "the daemon does not answer"}
+    assert {client.request(verb, path).status_code for verb, path in operations(client) if verb != "get"} == {403}
+
+
+def test_a_login_signs_reviews_outlasts_a_restart_and_ends_at_logout(serve, client):
+    cookie = client.post("/api/session", json=ANA).headers["set-cookie"]
+    assert "HttpOnly" in cookie
+    assert "SameSite=strict" in cookie
+    assert client.put("/api/rolls/1/defects/1/review", json={"review": "confirmed"}).json()["reviewer"] == "Åna"
+    (token,) = client.cookies.values()
+    again = serve(login=True, port=(port := free_port()))
+    headers = {"cookie": f"weftscan-{port}={token}"}
+    assert again.get("/api/rolls", headers=headers).status_code == 200
+    again.delete("/api/session", headers=headers)
+    assert again.get("/api/rolls", headers=headers).status_code == 401
+
+
+def test_a_new_password_ends_old_logins(client, stocked):
+    client.post("/api/session", json=ANA).raise_for_status()
+    Users(stocked).put(ANA["name"], "password two")
+    assert client.get("/api/rolls").status_code == 401
+    assert client.get("/api/rolls", auth=tuple(ANA.values())).status_code == 401
+
+
+def test_guessing_is_cut_off(client):
+    statuses = [client.post("/api/session", json=ANA | {"password": f"guess {n}"}).status_code for n in range(11)]
+    assert statuses == [401] * 10 + [429]
+
+
+def test_a_console_that_nobody_could_use_is_refused_at_the_start(tmp_path):
+    with pytest.raises(InputError, match="users add"):
+        check_web(WebSettings(host="0.0.0.0"), tmp_path)
+    with pytest.raises(InputError, match=r"missing\.crt"):
+        check_web(WebSettings(certificate=tmp_path / "missing.crt", key=tmp_path / "missing.key"), tmp_path)
+
+
+def test_users_are_managed_from_the_command_line(weftscan, tmp_path):
+    def add(password):
+        command = [*WEFTSCAN, "users", "add", "ana", "--role", "viewer", "--data", tmp_path]
+        return subprocess.run(command, input=password, capture_output=True).returncode
+
+    assert (add(b"short\n"), add(b"long enough\r\n")) == (2, 0)
+    assert Users(tmp_path).all()["ana"].has("long enough")
+    assert b"long enough" not in (tmp_path / "users.json").read_bytes()
+    assert (tmp_path / "users.json").stat().st_mode & 0o077 == 0
+    listed = weftscan("users", "list", "--json", "--data", tmp_path).stdout
+    assert json.loads(listed) == {"name": "ana", "role": "viewer"}
+    weftscan("users", "remove", "ana", "--data", tmp_path)
+    assert "no user" in weftscan("users", "remove", "ana", "--data", tmp_path, code=2).stderr
+
+
+@pytest.mark.system
+def test_https_makes_the_cookie_secure(serve, stocked):
+    certificate, key = stocked / "console.crt", stocked / "console.key"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost".split()  # noqa: SIM905
+    subprocess.run([*request, "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    Users(stocked).put(**ANA)
+    client = serve(login=True, certificate=certificate, key=key)
+    address = client.base_url.copy_with(scheme="https", path="/api/session")
+    assert "Secure" in client.post(address, json=ANA).headers["set-cookie"]
