@@ -44,7 +44,7 @@ def speed_change(length_m):
             fast = f"sim:{fabric}?length_m={length_m}&seed=2&smear=0.76"
             record = json.loads(weftscan("inspect", fast, "--style", fabric, "--data", data, "--json"))
             print(
-                f"{fabric}, taught at 5 and run at 80 m/min: {len(record['defects'])} entries, {len(record['gaps'])} gaps"
+                f"{fabric}, 5 then 80 m/min: {len(record['defects'])} entries, {len(record['gaps'])} gaps"
             )
 
 

@@ -215,7 +215,6 @@ class Cameras:
         lead = max(channel.line for channel in self.channels)
         for channel, device in opened:
             channel.device, channel.hole_cause = device, DISCONNECTED
-            channel.totals["reconnects_total"] += channel.totals["frames_total"] > 0
             self._events += channel.lose_to(lead, DISCONNECTED)
         try:
             if any(device.counters is None for _, device in opened) and len(opened) < len(self.channels):
@@ -225,6 +224,7 @@ class Cameras:
             for channel, device in opened:
                 self._align(channel, device, min(running, key=lambda other: other.doubt_lines, default=None))
                 running.append(channel)
+                channel.totals["reconnects_total"] += channel.totals["frames_total"] > 0
                 log.info("camera %d (%s) is grabbing", channel.number, channel.serial)
         except CameraError as error:
             for channel, _ in opened:

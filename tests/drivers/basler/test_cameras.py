@@ -213,7 +213,7 @@ def test_200_reconnects_and_failures_keep_memory_level(tmp_path):
         at_m = 0.1 + 0.3 * number
         faults += [
             {"kind": "unplug", "at_m": at_m, "seconds": 1, "camera": number % 3},
-            {"kind": "stop", "at_m": at_m + 0.02, "seconds": 4},
+            {"kind": "stop", "at_m": at_m + 0.02, "seconds": 6},
             {"kind": "failed frames", "at_m": at_m + 0.15, "length_m": 0.04},
         ]
     line, sizes = machine(Looped(Recording(record(roll(), tmp_path)), 202), *faults), []

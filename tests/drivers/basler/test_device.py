@@ -1,6 +1,7 @@
 """The real driver on pylon's emulated cameras."""
 
 import gc
+import threading
 import time
 from functools import partial
 
@@ -78,6 +79,18 @@ def test_an_absent_camera_is_named_and_waited_for(recording):
     cameras.poll(0)
     assert "camera 1 (42): not found" in cameras.health().warnings
     cameras.release()
+
+
+def test_strips_waits_through_silence_and_ends_when_closed_from_another_thread(recording):
+    cameras = Emulated(recording, None, 1).driver
+    cameras.start_all()
+    strips, camera = cameras.strips(), cameras.channels[2].device.camera
+    threading.Timer(0.2, camera.ExecuteSoftwareTrigger).start()
+    strip = next(strips)
+    assert (strip.camera, strip.first_line, cameras.health().warnings) == (2, 0, ())
+    threading.Timer(0.1, cameras.close).start()
+    assert not list(strips)
+    assert not camera.IsPylonDeviceAttached()
 
 
 def reconnections(recording, times):
