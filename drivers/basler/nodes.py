@@ -111,17 +111,8 @@ def _racer_encoder(nodes: Nodes, line: LineSettings) -> Counters:
     for name in ("ShaftEncoderModuleCounterMax", "ShaftEncoderModuleReverseCounterMax"):
         nodes.set(**{name: nodes[name].Max})
     nodes["ShaftEncoderModuleReverseCounterReset"].Execute()
-    source = "ShaftEncoderModuleOut"
-    if line.encoder_multiplier != line.encoder_divider:
-        nodes.set(
-            FrequencyConverterInputSource=source,
-            FrequencyConverterPreDivider=1,
-            FrequencyConverterMultiplier=line.encoder_multiplier,
-            FrequencyConverterPostDivider=line.encoder_divider,
-        )
-        source = "FrequencyConverter"
     nodes.set_if_present(AcquisitionLineRateAbs=float(nodes["AcquisitionLineRateAbs"].Max))
-    _trigger_lines(nodes, source)
+    _trigger_lines(nodes, line, "ShaftEncoderModuleOut", "FrequencyConverter", "InputSource")
     _enable_chunks(nodes, "ShaftEncoderCounter", "LineTriggerEndToEndCounter")
     ticks_per_line = line.encoder_divider / line.encoder_multiplier
     return Counters(
@@ -132,24 +123,20 @@ def _racer_encoder(nodes: Nodes, line: LineSettings) -> Counters:
 def _racer_2_encoder(nodes: Nodes, line: LineSettings) -> Counters:
     nodes.set(EncoderSelector="Encoder1", EncoderSourceA="Line1", EncoderSourceB="Line2")
     nodes.set(EncoderOutputMode="PositionUp")  # DirectionUp would scan cloth again after it was run back
-    source = "Encoder1"
-    if line.encoder_multiplier != line.encoder_divider:
-        nodes.set(
-            BslFrequencyConverterSignalSource=source,
-            BslFrequencyConverterPreDivider=1,
-            BslFrequencyConverterMultiplier=line.encoder_multiplier,
-            BslFrequencyConverterPostDivider=line.encoder_divider,
-        )
-        source = "FrequencyConverter"
     nodes.set(AcquisitionLineRateEnable=False)
-    _trigger_lines(nodes, source)
+    _trigger_lines(nodes, line, "Encoder1", "BslFrequencyConverter", "SignalSource")
     # This family has no encoder chunk; a counter of line triggers does the same job.
     nodes.set(CounterSelector="Counter1", CounterEventSource="LineTrigger")
     _enable_chunks(nodes, "CounterValue")
     return Counters("CounterValue", "ChunkCounterValue", 1.0)
 
 
-def _trigger_lines(nodes: Nodes, source: str) -> None:
+def _trigger_lines(nodes: Nodes, line: LineSettings, source: str, converter: str, converter_input: str) -> None:
+    """From the encoder's `source`, if need be through the converter whose nodes' names start with `converter`."""
+    if line.encoder_multiplier != line.encoder_divider:
+        ratio = {"PreDivider": 1, "Multiplier": line.encoder_multiplier, "PostDivider": line.encoder_divider}
+        nodes.set(**{converter + name: value for name, value in {converter_input: source, **ratio}.items()})
+        source = "FrequencyConverter"
     nodes.set(TriggerSelector="LineStart", TriggerSource=source, TriggerActivation="RisingEdge", TriggerMode="On")
 
 
