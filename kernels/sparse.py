@@ -9,7 +9,8 @@ LAMBDA = 0.5  # the paper's weight of the l1 term
 NEAREST_ATOMS = 7  # the paper's, one less than a response's eight values
 PURSUIT_STEPS = 4
 ROUNDS = 10  # of pursuit and K-SVD
-SWEEPS = 30  # of coordinate descent
+MOST_SWEEPS = 200  # of coordinate descent
+SETTLED = 1e-3
 
 
 def unit_rows(rows: F64) -> F64:
@@ -55,12 +56,16 @@ def _histograms(products: F64, energies: F64, gram: F64, nearest: NDArray[np.int
     code = np.zeros(nearest.shape[1])
     for signal, near in enumerate(nearest):
         code[:] = 0
-        for _ in range(SWEEPS):
+        for _ in range(MOST_SWEEPS):
+            moved = 0.0
             for j, atom in enumerate(near):
                 pull = products[signal, atom] + code[j]
                 for k, other in enumerate(near):
                     pull -= gram[atom, other] * code[k]
-                code[j] = np.sign(pull) * max(abs(pull) - LAMBDA / 2, 0.0)
+                shrunk = np.sign(pull) * max(abs(pull) - LAMBDA / 2, 0.0)
+                moved, code[j] = max(moved, abs(shrunk - code[j])), shrunk
+            if moved < SETTLED:
+                break
         total = max(np.abs(code).sum(), 1e-12)
         for j, atom in enumerate(near):
             sums[0, atom] += abs(code[j]) / total

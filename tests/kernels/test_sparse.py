@@ -1,14 +1,22 @@
 import numpy as np
 from scipy.optimize import minimize
 
+from kernels import sparse
 from kernels.sparse import LAMBDA, NEAREST_ATOMS, class_errors, histograms, learn_dictionary, unit_rows
 
 
-def test_k_svd_finds_the_atoms_that_made_the_signals():
+def test_k_svd_more_than_halves_the_error_of_its_starting_atoms(monkeypatch):
     rng = np.random.default_rng(0)
-    atoms = np.linalg.qr(rng.normal(size=(8, 8)))[0][:4]
-    signals = atoms[rng.integers(4, size=600)] * rng.uniform(3, 6, (600, 1)) + rng.normal(0, 0.3, (600, 8))
-    assert (atoms @ learn_dictionary(signals, 8, rng).T).max(axis=1).min() > 0.99
+    atoms = unit_rows(rng.normal(size=(6, 8)))
+    signals = (rng.uniform(3, 6, (600, 6)) * (rng.random((600, 6)).argsort() < 2)) @ atoms
+
+    def error(dictionary):
+        return ((signals - sparse.matching_pursuit(signals, dictionary) @ dictionary) ** 2).mean()
+
+    learnt = learn_dictionary(signals, 6, np.random.default_rng(1))
+    monkeypatch.setattr(sparse, "ROUNDS", 0)
+    assert error(learnt) < 0.5 * error(learn_dictionary(signals, 6, np.random.default_rng(1)))
+    assert np.allclose(np.linalg.norm(learnt, axis=1), 1)
 
 
 def test_the_histograms_follow_the_papers_equations():

@@ -96,13 +96,13 @@ class _Pages:
         if table.note:
             self.paragraph(table.note)
         columns = zip(table.headings, *table.rows, strict=True)
-        widths = [4 + 1.4 * min(max(map(len, column)), 45) for column in columns]
+        widths = [6 + 1.4 * min(max(map(len, column)), 45) for column in columns]
         widths = [width * min(WIDTH / sum(widths), 1) for width in widths]
 
         def line(cells: tuple[str, ...], colour: str) -> None:
             x = 0.0
             for cell, width, side in zip(cells, widths, table.align, strict=True):
-                self.put(cell, x + 1, width - 2, 7.5, colour, side)
+                self.put(cell, x + 2, width - 4, 7.5, colour, side)
                 x += width
             self.y += ROW
             self.rule(0, x, "#dddddd", 0.1)

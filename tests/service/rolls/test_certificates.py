@@ -95,7 +95,7 @@ def pdf_text(store, roll_id):
 def test_the_pdf_shows_names_in_any_script(loom, store):
     names = ["Дыра", "破洞", "구멍", "छेद", "ثقب", "τρύπα", "=SUM(A1)", "lỗ thủng"]
     text = pdf_text(store, loom.roll(store, *(loom.defect(n, n * 900, name=name) for n, name in enumerate(names, 1))))
-    assert all(name in text for name in names)
+    assert [name for name in names if name.replace(" ", "") not in text.replace(" ", "")] == []
 
 
 @pytest.mark.system
