@@ -121,5 +121,5 @@ class Schedule:
 
 
 def _packed(style: Style) -> bytes:
-    """Without its sample of cloth, which is most of its size and of no use to a worker."""
-    return replace(style, sample=style.sample[:0]).to_bytes()
+    """Its sample of cloth is most of its size, and a worker needs just one piece to warm up on."""
+    return replace(style, sample=style.sample[:1]).to_bytes()
