@@ -44,6 +44,8 @@ def glass_crops(kind, count):
         web = ((web - camera.dark) * camera.gain).clip(0, 255).astype(np.uint8)
         boxes = [planted["box_px"] for planted in roll.truth] or [(512, place / 0.14e-3, 0, 0) for place in places]
         for x, line, width, lines in boxes:
+            if kind == "shading":  # it is larger than a crop, and shows only against the cloth beside it
+                x += rng.choice([-0.5, 0.5]) * width
             corner = np.array([line + lines / 2, x + width / 2]) + np.multiply(CROP, rng.uniform(-0.75, -0.25, 2))
             top, left = np.clip(corner, 0, np.subtract(web.shape, CROP)).astype(int)
             yield web[top : top + CROP[0], left : left + CROP[1]].copy()

@@ -16,7 +16,7 @@ BARS = ((1, 1), (2, 2), (4, 4), (8, 4))  # a filter's width, and the step it can
 ROUNDS = ((1, 1), (3, 2), (ROUND_SIGMA, 4))
 TAIL_AREAS_PX = (8, 100, 600)  # a speck, a spot and a patch
 FAINT = 0.02  # of the cloth's grey; stronger responses are compressed as by a logarithm
-STRONGEST_CELLS = 100
+STRONGEST_CELLS = 50
 
 
 class Description(NamedTuple):

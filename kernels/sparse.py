@@ -53,17 +53,23 @@ def learn_dictionary(signals: F64, size: int, rng: np.random.Generator) -> F64:
 @kernel
 def _histograms(products: F64, energies: F64, gram: F64, nearest: NDArray[np.int64]) -> F64:
     sums = np.zeros((2, len(gram)))
-    code = np.zeros(nearest.shape[1])
+    code, pulls = np.zeros(NEAREST_ATOMS), np.zeros(NEAREST_ATOMS)
+    overlaps = np.zeros((NEAREST_ATOMS, NEAREST_ATOMS))
     for signal, near in enumerate(nearest):
-        code[:] = 0
+        for j in range(NEAREST_ATOMS):
+            code[j], pulls[j] = 0.0, products[signal, near[j]]
+            for k in range(NEAREST_ATOMS):
+                overlaps[j, k] = gram[near[j], near[k]]
         for _ in range(MOST_SWEEPS):
             moved = 0.0
-            for j, atom in enumerate(near):
-                pull = products[signal, atom] + code[j]
-                for k, other in enumerate(near):
-                    pull -= gram[atom, other] * code[k]
-                shrunk = np.sign(pull) * max(abs(pull) - LAMBDA / 2, 0.0)
-                moved, code[j] = max(moved, abs(shrunk - code[j])), shrunk
+            for j in range(NEAREST_ATOMS):
+                # `pulls` holds each atom's product with what is left of the signal.
+                free = pulls[j] + code[j]
+                step = free - min(max(free, -LAMBDA / 2), LAMBDA / 2) - code[j]
+                code[j] += step
+                moved = max(moved, abs(step))
+                for k in range(NEAREST_ATOMS):
+                    pulls[k] -= step * overlaps[j, k]
             if moved < SETTLED:
                 break
         total = max(np.abs(code).sum(), 1e-12)
