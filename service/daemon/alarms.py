@@ -55,7 +55,7 @@ class AlarmRule(BaseModel):
 
 
 DEFAULT_RULES = (
-    AlarmRule(name="Hole", classes=("hole", "holes"), least_mm=4, action="stop", mark=True),
+    AlarmRule(name="Large hole", classes=("hole", "holes"), least_mm=4, action="stop", mark=True),
     AlarmRule(name="Long defect", least_mm=1000, mark=True),
     AlarmRule(name="Many defects", when="density"),
     AlarmRule(name="Not inspecting", when="not inspecting"),

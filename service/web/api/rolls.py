@@ -70,8 +70,8 @@ def read_roll(roll_id: int, store: Rolls) -> RollDetail:
     return RollDetail(
         header=header,
         grade=Grade(**grade_json(grade_roll(roll), roll.rules)),
-        inspected_m=round(cloth.inspected_m, 3),
-        width_mm=round(cloth.width_mm, 1),
+        inspected_m=cloth.inspected_m,
+        width_mm=cloth.width_mm,
         gaps=len(roll.gaps),
         entries=len(roll.entries),
         unreviewed=sum(entry.review is None for entry in roll.entries),

@@ -10,17 +10,9 @@ export function surface(name, paint) {
     canvas.height = height * devicePixelRatio;
     const context = canvas.getContext("2d");
     context.scale(devicePixelRatio, devicePixelRatio);
+    context.imageSmoothingQuality = "high";
     if (width && height) paint(context, width, height);
   };
   new ResizeObserver(redraw).observe(element);
   return { element, redraw };
-}
-
-/** Draws scan lines as columns, so that the cloth runs from left to right as it does on the map. */
-export function drawAlong(context, image, x, y, width, height) {
-  context.save();
-  context.transform(0, 1, 1, 0, 0, 0);
-  context.imageSmoothingQuality = "high";
-  context.drawImage(image, y, x, height, width);
-  context.restore();
 }

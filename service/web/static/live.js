@@ -1,8 +1,8 @@
 // The page that stays open: state, figures, map, cloth and the latest pictures.
 
 import { bitmap, get, oneAtATime, quietly, url } from "./api.js";
-import { drawAlong, surface } from "./canvas.js";
-import { choice, empty, fill, h, onChange, panel, sentence } from "./dom.js";
+import { surface } from "./canvas.js";
+import { choice, empty, fill, h, onChange, panel } from "./dom.js";
 import { headline, listen } from "./feed.js";
 import { VERDICT_TONES, className, number, size } from "./format.js";
 import { defectMap } from "./map.js";
@@ -10,6 +10,7 @@ import { rollControls } from "./roll-controls.js";
 
 const PICTURES = 8;
 const RELOAD_MS = 1000;
+const VERDICTS = { pass: "Passing", fail: "Failing", incomplete: "Incomplete" };
 let windowM = 20;
 
 function figure(name) {
@@ -28,8 +29,8 @@ function clothView() {
   const caption = h("span.note");
   const { element, redraw } = surface("The passing cloth", (context, width, height) => {
     if (!image) return;
-    const length = (image.height / image.width) * height * stretch;
-    drawAlong(context, image, Math.min(width - length, 0), 0, Math.max(length, width), height);
+    const length = (image.height / image.width) * width * stretch;
+    context.drawImage(image, 0, height - length, width, length);
   });
   const load = oneAtATime(async (state) => {
     const fresh = await bitmap("line/view").catch(quietly);
@@ -49,13 +50,13 @@ function card(rollId, defect) {
   return h("a.card", { href: `#/review/${rollId}/${defect.number}`, class: !defect.counts && "dismissed" },
     h("div.picture", h("img", { src: picture, alt: "", onerror: ({ target }) => target.remove() })),
     className(defect.class),
-    h("small", h("span", `${number(defect.position_m, 2)} m`), h("span", size(defect))));
+    h("small", `${number(defect.position_m, 2)} m · ${size(defect)}`));
 }
 
 export async function livePage(signal) {
   const controls = await rollControls(signal);
   const status = h("div.status", { role: "status" }, h("strong", "Connecting"));
-  const [speed, length, defects, grade] = ["Speed", "Length", "Defects", "Grade"].map(figure);
+  const [speed, length, defects, grade] = ["Speed", "Length", "Defects", "Points / 100"].map(figure);
   const cloth = clothView();
   const album = h("div.album", empty("No defects in this roll"));
   let state = null;
@@ -106,8 +107,8 @@ export async function livePage(signal) {
     const { roll } = line;
     speed.show(number(state.speed_m_per_min), "m/min");
     length.show(number(state.length_m, state.length_m < 1000 ? 1 : 0), "m");
-    defects.show(number(roll?.defects ?? 0), `${number(roll?.points ?? 0)} ${roll?.points === 1 ? "point" : "points"}`);
-    if (roll) grade.show(number(roll.points_per_100, roll.points_per_100 < 1000 ? 1 : 0), `per 100 · ${sentence(roll.verdict)}`, VERDICT_TONES[roll.verdict]);
+    defects.show(number(roll?.defects ?? 0), "in this roll");
+    if (roll) grade.show(number(roll.points_per_100, roll.points_per_100 < 1000 ? 1 : 0), VERDICTS[roll.verdict], VERDICT_TONES[roll.verdict]);
     else grade.show("–");
     cloth.show(state);
     drawMap();
@@ -122,7 +123,6 @@ export async function livePage(signal) {
     status,
     h("div.figures", [speed, length, defects, grade].map(({ element }) => element)),
     panel(".map", "Defect map", zoom, map.element, map.legend),
-    cloth.element,
-    controls,
+    h("div.side", cloth.element, controls),
     panel(".latest", "Latest defects", null, album));
 }

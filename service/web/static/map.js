@@ -1,6 +1,6 @@
 // The defect map: metres along the roll from left to right, millimetres across the web downwards.
 
-import { drawAlong, surface } from "./canvas.js";
+import { surface } from "./canvas.js";
 import { fill, h, onChange } from "./dom.js";
 import { className, colour, number } from "./format.js";
 
@@ -39,6 +39,14 @@ function drawCloth(context, { edges }, x, y) {
       context.stroke();
     }
   }
+}
+
+/** Scan lines become columns, since the cloth runs from left to right. */
+function drawPicture(context, picture, { left, top, width, height }) {
+  context.save();
+  context.transform(0, 1, 1, 0, 0, 0);
+  context.drawImage(picture, top, left, height, width);
+  context.restore();
 }
 
 function drawGaps(context, { gaps }, x, y) {
@@ -90,7 +98,7 @@ export function defectMap(pick) {
     context.fillStyle = INK.web;
     context.fill();
     drawCloth(context, map, x, y);
-    if (picture) drawAlong(context, picture, plot.left, plot.top, plot.width, plot.height);
+    if (picture) drawPicture(context, picture, plot);
     context.fillStyle = INK.grid;
     for (const metres of along) context.fillRect(Math.round(x(metres)), plot.top, 1, plot.height);
     for (const mm of across) context.fillRect(plot.left, Math.round(y(mm)), plot.width, 1);
@@ -98,8 +106,9 @@ export function defectMap(pick) {
 
     const least = font * (map.marks.length + gained.length > 300 ? 0.45 : 0.9);
     const draw = ([id, position, centre, length, breadth, name, counts], isGained) => {
-      const long = Math.max(x(position + length / 1000) - x(position), least);
-      const wide = Math.max(y(breadth) - y(0), least);
+      const sides = [x(position + length / 1000) - x(position), y(breadth) - y(0)];
+      const thinnest = Math.max(...sides) > 2 * least ? 0.6 * least : least;
+      const [long, wide] = sides.map((side) => Math.max(side, thinnest));
       const box = [x(position + length / 2000) - long / 2, y(centre) - wide / 2, long, wide];
       const solid = counts && !lost.has(id);
       Object.assign(context, { fillStyle: colour(name), lineWidth: 1.5, strokeStyle: isGained ? "#fff" : solid ? INK.web : INK.text });

@@ -1,7 +1,7 @@
 // Starting, queueing and ending rolls.
 
 import { get, quietly, send } from "./api.js";
-import { ask, button, facts, field, fill, form, h, notify, onChange, panel } from "./dom.js";
+import { ask, button, field, fill, form, h, notify, onChange, panel } from "./dom.js";
 import { listen } from "./feed.js";
 import { rollName, styleName } from "./format.js";
 
@@ -43,10 +43,11 @@ export async function rollControls(signal) {
     fill(tools, started && button("End roll", () => askToEnd(id, name), ".operator"));
     fill(present,
       h("strong.number", { class: !started && "none", title: name }, started ? name : "No roll started"),
-      started ? facts([["Style", styled], ["Lot", lot || "–"]]) : h("p.note", id ? `Cloth is kept as ${name}.` : "Start one below."),
+      h("p.note", started ? styled + (lot ? ` · lot ${lot}` : "") : id ? `Cloth is kept as ${name}` : "Start one below"),
       queued && h("div.queued",
-        h("p", "At the seam: ", h("strong", queued.number || "a new roll")),
-        h("div.actions.operator", button("Seam now", () => send("POST", "line/seam")), button("Remove", () => send("DELETE", "line/queue")))));
+        h("div", h("p.note", "At the seam: "), h("p", queued.number || "a new roll")),
+        button("Seam now", () => send("POST", "line/seam"), ".operator"),
+        button("Remove", () => send("DELETE", "line/queue"), ".operator")));
     // Enter presses the first button, so a stray scan never cuts a running roll short.
     fill(actions, started
       ? [h("button.primary", { value: "queue" }, "Queue for seam"), h("button", { value: "start" }, "Start now")]
