@@ -40,6 +40,7 @@ class Alarm:
     rule: str
     action: str  # "lamp" or "stop"
     message: str  # of the first time
+    raised: float = 0.0  # Unix time, of the first time
     times: int = 1  # that it was raised since the last acknowledgement
     acknowledged: bool = False  # but its cause lasts
 

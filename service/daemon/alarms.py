@@ -85,6 +85,7 @@ class Alarms:
         self._counted: dict[int, set[int]] = {}  # the rules that each growing defect has met
         self._recent: list[deque[float]] = [deque(maxlen=rule.count) for rule in rules]
         self._blind_since: float | None = None
+        self._blind_at = 0.0  # the same moment, on the wall clock
         self._origin_m = self._roll_start_m = 0.0  # the odometer at line 0, and at the roll's first line
         self._roll_begun = False
         self.active: tuple[Alarm, ...] = ()
@@ -117,12 +118,13 @@ class Alarms:
             self._blind_since = None
             self._lasting.clear()
         else:
-            self._blind_since = now if self._blind_since is None else self._blind_since
+            if self._blind_since is None:
+                self._blind_since, self._blind_at = now, time.time()
             for index, rule in enumerate(self._rules):
                 if rule.when == "not inspecting" and now - self._blind_since >= rule.after_s:
                     if index not in self._lasting:
                         self._raise(index, state.reason)
-                    self._lasting[index] = Alarm(rule.name, "lamp", state.reason, acknowledged=True)
+                    self._lasting[index] = Alarm(rule.name, "lamp", state.reason, self._blind_at, acknowledged=True)
         self._publish()
 
     def new_roll(self) -> None:
@@ -166,7 +168,7 @@ class Alarms:
         rule = self._rules[index]
         if rule.action != "log":
             self._times[index] += 1
-            first = self._latched.get(index) or Alarm(rule.name, rule.action, message)
+            first = self._latched.get(index) or Alarm(rule.name, rule.action, message, time.time())
             self._latched[index] = replace(first, times=self._times[index])
             self._publish()
         log.info("Alarm %r (%s): %r", rule.name, rule.action, message)

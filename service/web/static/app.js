@@ -3,6 +3,7 @@
 import { Refusal, get, send } from "./api.js";
 import { button, empty, field, fill, form, h, notify, onChange, sentence } from "./dom.js";
 import { headline, listen, startFeed } from "./feed.js";
+import { clock } from "./format.js";
 import { historyPage } from "./history.js";
 import { livePage } from "./live.js";
 import { reviewPage } from "./review.js";
@@ -47,7 +48,8 @@ const showAlarms = onChange(({ lost, alarms, warnings }) => {
   const tone = lost || alarms.some((alarm) => alarm.action === "stop") ? "bad" : "warn";
   const lines = [
     lost && h("p", h("strong", "No connection"), "The daemon does not answer. Trying again…"),
-    ...alarms.map(({ rule, message, times }) => h("p", h("strong", rule), sentence(message), times > 1 && `, and ${times - 1} more`)),
+    ...alarms.map(({ rule, message, times, raised }) =>
+      h("p", h("strong", rule), `${clock(raised)} · ${message}`, times > 1 && `, and ${times - 1} more`)),
     ...warnings.map((warning) => h("p", h("strong", "Warning"), sentence(warning))),
   ].filter(Boolean);
   const acknowledge = button("Acknowledge", () => send("POST", "line/acknowledge"), ".operator");

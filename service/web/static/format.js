@@ -13,6 +13,7 @@ export const number = (value, digits = 0) =>
   value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 export const moment = (seconds) =>
   new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const clock = (seconds) => new Date(seconds * 1000).toLocaleTimeString([], { timeStyle: "short" });
 export const size = (defect) => `${number(defect.length_mm)} × ${number(defect.width_mm)} mm`;
 export const label = (defect) => (defect.number < 0 ? `A${-defect.number}` : `${defect.number}`);
 export const rollName = (roll) => (roll.run > 1 ? `${roll.number} (run ${roll.run})` : roll.number);

@@ -4,6 +4,7 @@ import { get, oneAtATime, quietly, send } from "./api.js";
 import { ask, empty, facts, field, fill, h, panel, sentence, table } from "./dom.js";
 import { listen } from "./feed.js";
 import { chip, className, label, number, rate, rollName, size, verdict } from "./format.js";
+import { onKey } from "./keys.js";
 import { defectMap } from "./map.js";
 import { markedPicture } from "./picture.js";
 
@@ -11,7 +12,7 @@ const PAGE = 200;
 const NEWS_MS = 1000;
 const reviewed = ({ review }) => review && chip(sentence(review), review === "confirmed" ? "good" : "");
 
-/** The latest roll with defects, unless that is only cloth which ran on after the last one that was started. */
+/** The latest roll that somebody started, or else the latest with defects. */
 async function likeliestRoll() {
   const rolls = await get("rolls", { limit: 10 });
   return (rolls.find((roll) => roll.number !== `auto-${roll.id}`) ?? rolls.find((roll) => roll.defects) ?? rolls[0])?.id;
@@ -29,9 +30,10 @@ export async function reviewPage(signal, rollId, wanted) {
   let judgedLast = null;
   let record = null;
   let stale = false;
+  const mayChange = document.body.dataset.role === "operator";
   const current = () => defects.find((defect) => defect.number === chosen);
 
-  const map = defectMap((id, place) => (id ? inTurn(() => choose(id)) : document.body.dataset.role === "operator" && askToAdd(place)));
+  const map = defectMap((id, place) => (id ? inTurn(() => choose(id)) : mayChange && askToAdd(place)));
 
   const showDefect = oneAtATime(async () => {
     if (!current()) return fill(picture, empty("No defects in this roll")), fill(about);
@@ -153,14 +155,12 @@ export async function reviewPage(signal, rollId, wanted) {
   const drawKeys = () => fill(keys, commands().map(([key, text, onclick, kind = ""]) => h(`button${kind}`, { onclick }, h("kbd", key), text)));
 
   addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
     const by = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 }[event.key];
-    const command = !event.repeat && document.body.dataset.role === "operator" && commands().find(([key]) => key === event.key.toUpperCase());
-    if (!by && !command) return;
+    if (!by || event.altKey || document.querySelector("dialog[open]")) return;
     event.preventDefault();
-    if (by) inTurn(() => step(by));
-    else command[2]();
+    inTurn(() => step(by));
   }, { signal });
+  onKey((pressed) => mayChange && commands().find(([key]) => key === pressed)?.[2](), signal);
 
   await loadSummary();
   await load();

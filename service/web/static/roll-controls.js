@@ -4,6 +4,7 @@ import { get, quietly, send } from "./api.js";
 import { ask, button, field, fill, form, h, notify, onChange, panel } from "./dom.js";
 import { listen } from "./feed.js";
 import { rollName, styleName } from "./format.js";
+import { takeScan } from "./keys.js";
 
 export function askToTeach(name = "") {
   const teach = ({ style, length_m }) => send("POST", "line/teach", { style, length_m: Number(length_m) });
@@ -20,6 +21,7 @@ export async function rollControls(signal) {
   const actions = h("div.actions");
   const tools = h("div.tools");
   let inUse = "";
+  number.value = takeScan();
 
   async function loadStyles(chosen) {
     const styles = await get("styles");
@@ -63,11 +65,6 @@ export async function rollControls(signal) {
     if (state.style !== inUse) loadStyles((inUse = state.style)).catch(quietly);
   }, signal);
   listen("news", ({ kind, text }) => kind === "taught" && loadStyles(text), signal);
-
-  // A barcode reader types wherever the focus happens to be.
-  addEventListener("keydown", ({ target, key, ctrlKey, metaKey }) => {
-    if (/^\S$/.test(key) && !ctrlKey && !metaKey && !target.closest("input, dialog")) number.focus();
-  }, { signal });
 
   return panel(".controls", "Roll", tools, present,
     form("form.stack.operator", submit,

@@ -53,7 +53,8 @@ export async function rollPage(signal, id) {
       h("a.button", { href: `#/review/${id}` }, roll.unreviewed ? `Review ${number(roll.unreviewed)}` : "Review"),
       link(header.state === "ended" ? "Download certificate" : "Download draft", "pdf", null, ".button.primary")));
     fill(grading,
-      h("div.outcome", h("strong", { "data-tone": VERDICT_TONES[grade.verdict] }, sentence(grade.verdict)), h("span", rate(grade)),
+      h("div.outcome", h("strong", { "data-tone": VERDICT_TONES[grade.verdict] }, sentence(grade.verdict)),
+        !grade.reasons.some((reason) => reason.includes("per 100")) && h("span", rate(grade)),
         grade.reasons.map((reason) => h("p.note", sentence(reason)))),
       facts([
         ["Style", styleName(header)], ["Lot", header.lot || "–"], ["Started", moment(header.started)], ["Rules", grade.rules],

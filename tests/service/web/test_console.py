@@ -18,6 +18,7 @@ from service.web.users import Users
 
 pytestmark = pytest.mark.system
 
+BY_HAND_MS = 120
 STYLE, ROLL, CLASS = (f"<img src=x class=injected>{word}</b>&amp;" for word in ("style", "roll", "class"))
 
 
@@ -61,7 +62,7 @@ def test_a_whole_shift_without_a_terminal(page, line, tmp_path):
 
         page.get_by_role("link", name="Review").click()
         expect(page.locator(".enlarged image")).to_be_attached()
-        page.keyboard.type("cdr")
+        page.keyboard.type("cdr", delay=BY_HAND_MS)
         page.get_by_label("Class", exact=True).fill(CLASS)
         page.keyboard.press("Enter")
         expect(page.locator(".tick[data-review]")).to_have_text(["✓", "✕", "✓"])
@@ -128,9 +129,13 @@ def test_logging_in_then_reviewing_by_keyboard_alone(page, serve, stocked):
     page.get_by_label("Password").fill("long enough")
     press(page, "Log in")
     expect(page.locator(".enlarged image")).to_be_attached()
-    page.keyboard.type("cd1du")
+    page.keyboard.type("cd1du", delay=BY_HAND_MS)
     expect(page.get_by_text("7 to review")).to_be_visible()
-    page.keyboard.type("aslub\t4.5\t800\n")
+    page.keyboard.press("a")
+    page.get_by_label("Class", exact=True).fill("slub")
+    page.get_by_label("Position").fill("4.5")
+    page.get_by_label("Across").fill("800")
+    page.keyboard.press("Enter")
     expect(page.locator(".judge h3")).to_contain_text("slub")
     client.auth = ("ana", "long enough")
     listed = client.get("/api/rolls/1/defects", params={"order": "worst"}).json()
@@ -142,6 +147,16 @@ def test_logging_in_then_reviewing_by_keyboard_alone(page, serve, stocked):
     ]
     press(page, "Log out")
     expect(page.get_by_label("Password")).to_be_visible()
+
+
+def test_a_scan_on_the_review_page_reviews_nothing(page, client):
+    page.goto(f"{client.base_url}/#/review/1")
+    expect(page.locator(".enlarged image")).to_be_attached()
+    scan = """(keys) => keys.forEach((key) =>
+        document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true})))"""
+    page.evaluate(scan, [*"CD-1234", "Enter"])
+    expect(page.get_by_label("Next roll number")).to_have_value("CD-1234")
+    assert client.get("/api/rolls/1").json()["unreviewed"] == 10
 
 
 def test_another_origins_page_can_neither_read_nor_change(page, client):
