@@ -34,10 +34,12 @@ def office(folder: str) -> None:
     settle_in("office")
     from service.control import KeeperLink
     from service.daemon.launch import inherited
+    from service.daemon.office import start_chores
     from service.web.server import serve
 
     config, endpoints = inherited(folder)
     keeper = KeeperLink(endpoints.control)
+    start_chores(config, keeper)
     serve(config.web, config.data, keeper)
 
 

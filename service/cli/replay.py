@@ -31,10 +31,12 @@ def play(config: Settings, serve: bool) -> dict[str, Any]:
     if roll_id is None:
         raise InputError(f"{config.replay.source}: nothing was stored in {config.data}")
 
+    from service.rolls.classing import classify_roll
     from service.rolls.store import Store
     from service.rolls.summary import roll_json
 
     with Store(config.data) as store:
+        classify_roll(store, roll_id)
         store.regrade(roll_id)
         return {**roll_json(store.roll(roll_id)), "source": config.replay.source, "stats": asdict(stats)}
 

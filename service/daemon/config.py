@@ -10,6 +10,7 @@ from service.acquisition.recorder import RecordingSettings
 from service.daemon.alarms import DEFAULT_RULES, AlarmRule
 from service.daemon.plc import PlcSettings
 from service.daemon.sockets import is_local
+from service.rolls.settings import ExportSettings, RetentionSettings
 from service.web.settings import WebSettings
 
 
@@ -78,6 +79,8 @@ class Config(Section):
     )
     workers: WorkerSettings = WorkerSettings()
     rolls: RollSettings = RollSettings()
+    export: ExportSettings = ExportSettings()
+    retention: RetentionSettings = RetentionSettings()
     web: WebSettings = WebSettings()
     plc: PlcSettings | None = None
     alarms: tuple[AlarmRule, ...] = DEFAULT_RULES

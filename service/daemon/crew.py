@@ -13,7 +13,7 @@ from service.daemon.processes import FIRST_WORD_S, Child, worker_name
 from service.daemon.sockets import Endpoints
 
 ACQUISITION_PATIENCE_S = 10.0
-OFFICE_PATIENCE_S = 60.0  # it runs at low priority, so it may have to wait
+OFFICE_PATIENCE_S = 120.0  # it runs at low priority, so it may have to wait
 SURVEY_S = 5.0  # reading a process's proportional set size takes the kernel a few milliseconds
 
 
@@ -31,7 +31,7 @@ class Crew:
         os.ftruncate(pixels, shared_mb << 20)
         self._folder = endpoints.folder
         self.acquisition = Child("acquisition", ["acquire", self._folder], ACQUISITION_PATIENCE_S, pixels)
-        self.office = Child("office", ["office", self._folder]) if office else None
+        self.office = Child("office", ["office", self._folder], OFFICE_PATIENCE_S) if office else None
         # Acquisition notices a stuck worker long before this patience runs out.
         self._workers = [
             Child("worker", ["worker", "--connect", endpoints.workers], FIRST_WORD_S, pixels) for _ in range(workers)

@@ -197,5 +197,5 @@ class Keeper:
             self._opened = self._going = False
             self._line.interrupt()
             self._done = self._done or self._line.once or self._asked_to_stop
-        if not self._was_ready and code > 0:
+        if not self._was_ready and code > 0 and role != "office":
             raise InputError(f"the {role} process could not start; its own message is above")

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import socket
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ from service.daemon.config import Settings
 from service.daemon.crew import Crew
 from service.daemon.processes import keep_freed_memory
 from service.daemon.sockets import Endpoints
+from service.web.settings import WebSettings, check_web
 
 if TYPE_CHECKING:
     from service.daemon.keeper import Stats
@@ -36,6 +38,8 @@ def launch(
         endpoints = Endpoints(folder)
         if serve:
             stack.enter_context(_alone(config.data, endpoints))
+            check_web(config.web, config.data)
+            _check_port(config.web)
         Path(folder, SETTINGS_FILE).write_text(json.dumps(config.model_dump(), default=str))
         crew = Crew(endpoints, config.workers.count, config.workers.buffer_mb, office=serve)
         stack.callback(crew.end)
@@ -51,6 +55,13 @@ def inherited(folder: str) -> tuple[Settings, Endpoints]:
     """For a child: the keeper's settings and sockets."""
     config = Settings.model_validate(json.loads(Path(folder, SETTINGS_FILE).read_bytes()))
     return config, Endpoints(folder)
+
+
+def _check_port(web: WebSettings) -> None:
+    """Say so now, in one line, if the console could not listen."""
+    family = socket.AF_INET6 if ":" in web.host else socket.AF_INET
+    with refusing(f"the console's port {web.port}"):
+        socket.create_server((web.host, web.port), family=family).close()
 
 
 @contextlib.contextmanager

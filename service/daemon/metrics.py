@@ -15,6 +15,7 @@ from service.daemon import causes
 from service.daemon.crew import Usage
 from service.daemon.messages import Health
 from service.model import Band
+from service.rolls.reserve import reserve_size
 
 MAX_LABELS = 64  # for each metric: some labels come from other processes
 LATENCY_BUCKETS_S = (0.025, 0.04, 0.05, 0.06, 0.075, 0.1, 0.15, 0.25, 0.5, 1, 2.5)
@@ -123,6 +124,7 @@ class Metrics(Collector):
         yield _metric("storage_up", "Whether results can be stored.", self._storing)
         yield _metric("recording_bytes_total", "Raw strips offered to the recorder.", self._health.recorded, "outcome")
         yield _metric("disk_free_bytes", "Free space where the data is kept.", disk.free)
+        yield _metric("disk_reserve_bytes", "Space held back for the database.", reserve_size(self._data))
         yield _metric("disk_size_bytes", "The size of that disk.", disk.total)
         yield _metric("memory_bytes", "Proportional set size.", self._usage.memory_bytes, "role")
         yield _metric("open_descriptors", "Open file descriptors.", self._usage.descriptors, "role")

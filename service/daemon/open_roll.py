@@ -164,25 +164,28 @@ class OpenRoll:
                 self._unclosed[0]()
                 del self._unclosed[0]
             if self._wanted and not self._writer:
-                self._open()
+                self._writer = self._open()
+                if self._recording:
+                    self._store.attach_recording(self._writer.roll_id, self._recording)
         except sqlite3.Error as error:
             if not self._retry_at:
                 log.error("The roll cannot be stored: %s", error)
             self._retry_at = time.monotonic() + RETRY_S
 
-    def _open(self) -> None:
+    def _open(self) -> RollWriter:
         plan = self.plan
         if plan.roll_id is not None:
-            self._writer = RollWriter.resume(self._store, plan.roll_id, self._interruption or causes.SHUTDOWN)
+            writer = RollWriter.resume(self._store, plan.roll_id, self._interruption or causes.SHUTDOWN)
             self.defects += self._store.header(plan.roll_id).defects
-            return
+            return writer
         facts = StyleFacts.of(plan.style) if plan.style else StyleFacts("", 0, self._scale, can_pass=False)
         order = plan.order or Order()
-        self._writer = RollWriter.start(
+        writer = RollWriter.start(
             self._store, facts, order.number, order.lot, self._rules, self._source, self._first_line
         )
-        self.plan = replace(plan, roll_id=self._writer.roll_id)
-        self._news.announce("roll started", self._writer.roll_id, text=order.number)
+        self.plan = replace(plan, roll_id=writer.roll_id)
+        self._news.announce("roll started", writer.roll_id, text=order.number)
+        return writer
 
     def _leave(self, writer: RollWriter, suspend: bool) -> None:
         self._announce(writer, writer.suspend() if suspend else writer.end())
