@@ -11,7 +11,7 @@ LINK = 3  # cells
 # if, within so many cells, there is one that it does not reach this share of.
 SPILL = (5, 0.45)
 RINGING = (16, 0.2)
-BLUNT_SPILL = (24, 0.55)  # for a channel that averages over a long way
+BLUNT_SPILL = (24, 0.55)  # for a short patch of a channel that averages over a long way
 
 
 @kernel
@@ -148,11 +148,7 @@ def patches(scores: F32, winners: U8, overhangs: I32, weights: F32, first: int, 
         for x in range(width):
             hot |= row[x] > 0
         for x in range(width if hot else 0):
-            if row[x] <= 0 or _outshone(scores, y, x, *SPILL):
-                continue
-            blunt = max(overhangs[winners[y, x], 0], overhangs[winners[y, x], 1]) > 1
-            reach, share = BLUNT_SPILL if blunt else RINGING
-            if not _outshone(scores, y, x, reach, share):
+            if row[x] > 0 and not _outshone(scores, y, x, *SPILL) and not _outshone(scores, y, x, *RINGING):
                 waiting[y, x] = True
                 cells[count] = y * width + x
                 count += 1
@@ -182,6 +178,10 @@ def patches(scores: F32, winners: U8, overhangs: I32, weights: F32, first: int, 
                         queue[size] = v * width + u
                         size += 1
         left, top, right, bottom = min(left, peak_x), min(top, peak_y), max(right, peak_x), max(bottom, peak_y)
+        blunt = overhangs[winners[peak_y, peak_x]].max() > 1 and max(right - left, bottom - top) < BLUNT_SPILL[0]
+        if blunt and _outshone(scores, peak_y, peak_x, *BLUNT_SPILL):
+            sums[total] = 0
+            continue
         channels = 0
         for cell in queue[:size]:
             if scores[cell // width, cell % width] >= 0.5 * scores[peak_y, peak_x]:

@@ -20,11 +20,12 @@ from service.model import OVERVIEW_PX, Box, Tile
 PATCH = CELL * mcderf.PATCH_CELLS
 MIRRORED = 0.7  # where cloth is mirrored it counts twice in a mean
 RIM_PATCHES = 2
-NEIGHBOURING_UNITS = 15
+NEIGHBOURING_UNITS = 8
 LEVEL_BLOCK_PX = (32, 64)  # along, across
 
 # In the pixels of whichever pyramid level they are applied to.
-_SPOT, _GROUND, _YARN, _BOX, _WIDE = (gaussian(sigma) for sigma in (1.25, 0.8, 0.8, 100, 1.5))
+_SPOT, _GROUND, _YARN, _BOX, _WIDE = (gaussian(sigma) for sigma in (1.25, 1.0, 0.8, 100, 1.5))
+_SPECK = gaussian(1.05)  # the least blur that hides a weave
 _NONE, _LIGHT = gaussian(0), gaussian(2.5)
 # A yarn's fault changes a row or a column of units all in the same way, so their mean shows it better than any one.
 PATCH_VIEWS = {"low-rank": (16, 16), "low-rank warp": (64, 16), "low-rank weft": (16, 64)}  # px along and across
@@ -116,10 +117,10 @@ def grey_pyramid(area: Area) -> list[F32]:
 def _contrasts(area: Area, pyramid: list[F32]) -> Iterator[Response]:
     """Spots of three sizes and lines in both directions, each against the cloth round it."""
     half, cells = pyramid[0], pyramid[2]
-    maps = {
-        name: contrast(pyramid[n], _SPOT, _SPOT, smooth(pyramid[n + 2], _GROUND, _GROUND), (4, 4), (4 >> n, 4 >> n))
-        for n, name in enumerate(("speck", "spot", "stain"))
-    }
+    maps = {}
+    for n, (name, blur) in enumerate((("speck", _SPECK), ("spot", _SPOT), ("stain", _SPOT))):
+        ground = smooth(pyramid[n + 2], _GROUND, _GROUND)
+        maps[name] = contrast(pyramid[n], blur, blur, ground, (4, 4), (4 >> n, 4 >> n))
     maps["warp"] = contrast(pool(half, 4, 1), _BOX, _YARN, smooth(cells, _BOX, _GROUND), (1, 4), (1, 4))
     maps["weft"] = contrast(pool(half, 1, 8), _YARN, _BOX, smooth(pool(cells, 1, 2), _GROUND, _BOX), (4, 1), (4, 1))
     light = cv2.resize(smooth(pyramid[4], _LIGHT, _LIGHT), pyramid[3].shape[::-1])
@@ -173,7 +174,8 @@ def unit_histograms(area: Area, coarse: F32, unit_px: tuple[int, int]) -> tuple[
 def unit_views(histograms: F32) -> Iterator[F32]:
     """How each unit differs from those round it, alone and averaged as UNIT_VIEWS says."""
     rows, bins, columns = histograms.shape
-    changes = histograms - cv2.blur(histograms.mean(axis=0), (NEIGHBOURING_UNITS, 1))
+    groups = pool(histograms.reshape(-1, columns), 1, NEIGHBOURING_UNITS).reshape(rows, bins, -1)
+    changes = histograms - cv2.resize(cv2.blur(np.sort(groups, axis=0)[rows // 2], (3, 1)), (columns, bins))
     for along, across in UNIT_VIEWS.values():
         if along is not _NONE:
             yield smooth(changes.reshape(rows, -1), along, across).reshape(changes.shape)

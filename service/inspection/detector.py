@@ -17,6 +17,7 @@ from service.model import Band, Box, Findings, Fragment, Gap, Tile
 # Bounds on the local level, as shares of the taught one: a bare patch must not make noise look large, nor a seam
 # make itself look ordinary.
 QUIETEST, LOUDEST = 0.6, 2.5
+GLARING = 1.5
 CUT_SCORE_PER_CELL = 0.25
 
 
@@ -40,9 +41,9 @@ class Detector:
                 first, end = area.core
                 line = tile.band.first_line - tile.above + area.box.line + first
                 gaps.append(Gap(Box(area.box.x, line, area.box.width, end - first), "not the style"))
-                # It may be a bar wider than the tile, and then it differs from the cloth before it.
-                found = [response for response in found if CHANNELS[response.channel].drift]
-            fragments += self._fragments(area, found)
+                fragments += self._glaring(area, found)
+            else:
+                fragments += self._fragments(area, found)
         fragments = bounded(fragments)
         fragments[:FLOOD_FRAGMENTS] = [pictured(fragment, tile) for fragment in fragments[:FLOOD_FRAGMENTS]]
         return Findings(tuple(fragments), tuple(gaps), seconds)
@@ -50,6 +51,15 @@ class Detector:
     def warm_up(self) -> None:
         """Compile the kernels."""
         self.inspect(whole_tile(self._style.sample[0].copy()))
+
+    def _glaring(self, area: Area, found: list[Response]) -> list[Fragment]:
+        """What is a defect even on strange cloth: a change from the cloth before, such as a bar wider than the tile,
+        and a few marks far beyond the threshold."""
+        drifts = [response for response in found if CHANNELS[response.channel].drift]
+        specks = [response for response in found if response.channel.endswith(("speck", "spot"))]
+        marks = [fragment for fragment in self._fragments(area, specks) if fragment.score >= GLARING]
+        few = sum(mark.box.width * mark.box.lines for mark in marks) < area.box.width * area.box.lines // 20
+        return self._fragments(area, drifts) + (marks if few and len(marks) <= FLOOD_FRAGMENTS // 4 else [])
 
     def _fragments(self, area: Area, found: list[Response]) -> list[Fragment]:
         scores = np.zeros((area.box.lines // CELL, area.box.width // CELL), np.float32)

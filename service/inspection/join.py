@@ -57,7 +57,7 @@ class _Track:
     @property
     def score(self) -> float:
         """Good cloth may reach the peak's score in one place, but not in many places in a row."""
-        gain: float = max(self.evidence / PEAK_EVIDENCE, 1) ** 0.25
+        gain: float = max(self.evidence / PEAK_EVIDENCE, 1) ** 0.3
         return round(self.peak.score * min(gain, GREATEST_GAIN), 3)
 
     def absorb(self, other: "_Track") -> None:

@@ -7,7 +7,7 @@ from service.inspection.channels import Area, Response
 from service.inspection.style import Style
 
 FINE_CONTRAST = (0.55, 2.0)  # the level of specks, for its grey, as a share of the taught one
-MOST_STRANGENESS = 3.6  # the product of the RCCR and the low-rank level, likewise
+MOST_STRANGENESS = 3.8  # the product of the RCCR and the low-rank level, likewise
 PLAIN, TWILL = 0.06, 0.2  # slants; cloth between them may be either
 
 
@@ -26,7 +26,7 @@ def is_foreign(area: Area, found: list[Response], style: Style) -> bool:
     }
     if len(levels) < 3:
         return False
-    light = (float(area.pixels[::8, ::16].mean()) + 1) / (style.look.grey + 1)
+    light = (float(np.median(area.pixels[::4, ::32].mean(axis=0))) + 1) / (style.look.grey + 1)
     if not FINE_CONTRAST[0] < levels["dark speck"] / light < FINE_CONTRAST[1]:
         return True
     if levels["rccr"] * levels["low-rank"] / light > MOST_STRANGENESS:

@@ -56,7 +56,7 @@ class Style:
     taught_m2: float  # the cloth that the thresholds were fitted on
     false_per_100m: float
     sample: NDArray[np.uint8]  # (pieces, lines, width) of teaching cloth, to refit from
-    smallest_mm: dict[str, float | None] = field(default_factory=dict)  # hole, line and stain; None if none was found
+    trial: dict[str, dict[str, float]] = field(default_factory=dict)  # scores of planted flaws, by kind and mm
     margins: dict[str, float] = field(default_factory=dict)  # by detector; its scores are divided by this
     version: int = 0
     sensitivity: float = 1.0
@@ -64,15 +64,31 @@ class Style:
     classifier: str | None = None
 
     def __post_init__(self) -> None:
-        if not 0.1 <= self.sensitivity <= 1 / LEAST_THRESHOLD:
-            raise InputError(f"sensitivity {self.sensitivity}: it must be from 0.1 to {1 / LEAST_THRESHOLD:g}")
+        if not 0 < self.sensitivity <= 1 / LEAST_THRESHOLD:
+            raise InputError(f"sensitivity {self.sensitivity}: it must be above 0 and at most {1 / LEAST_THRESHOLD:g}")
         if not 0 <= self.least_mm <= HOLE_THAT_MUST_BE_SEEN_MM * 10:
             raise InputError(f"least size {self.least_mm}: it must be from 0 to {HOLE_THAT_MUST_BE_SEEN_MM * 10:g} mm")
+
+    @property
+    def smallest_mm(self) -> dict[str, float | None]:
+        """The smallest hole, line and stain from which on all sizes are listed at these settings."""
+        smallest: dict[str, float | None] = dict.fromkeys(self.trial)
+        for kind, scores in self.trial.items():
+            for size in sorted(scores, key=float, reverse=True):
+                if scores[size] * self.sensitivity < 1 or (kind != "line" and float(size) < self.least_mm):
+                    break
+                smallest[kind] = float(size)
+        return smallest
 
     @property
     def can_pass(self) -> bool:
         hole = self.smallest_mm.get("hole")
         return hole is not None and hole <= HOLE_THAT_MUST_BE_SEEN_MM
+
+    def at_threshold(self, threshold: float) -> "Style":
+        if not LEAST_THRESHOLD <= threshold < float("inf"):
+            raise InputError(f"threshold {threshold}: it must be a number of {LEAST_THRESHOLD} or more")
+        return replace(self, sensitivity=1 / threshold)
 
     def check_scale(self, scale: Scale) -> None:
         ratios = (scale.mm_per_px / self.scale.mm_per_px, scale.mm_per_line / self.scale.mm_per_line)

@@ -18,6 +18,7 @@ WINDOW_CELLS = 8  # the greatest responses of windows this size are about indepe
 FULL_WEB_M = 1.7
 POWER = 2  # the tail is taken as exponential in the response to this power, as that of a Gaussian's maxima is
 ZERO = 0.9  # ordinary cloth, as a share of the greatest response in the median window
+SHARERS = 4  # channels that use up the budget; the others stand at their least multiple, far above the tail
 SELDOM = 1000  # windows
 FAINTEST = (0.3, 0.5)
 FAINTEST_DRIFT = 0.7
@@ -96,7 +97,7 @@ def fit_tails(cloth: list[Area], blocks: list[Area], texture: Texture, scale: Sc
     measured = [_window_peaks(area, texture, plain) for area in cloth]
     window_m2 = (WINDOW_CELLS * CELL) ** 2 * scale.mm_per_px * scale.mm_per_line / 1e6
     windows_in_budget = 100 * FULL_WEB_M / window_m2 / false_per_100m
-    rarity = windows_in_budget * len(CHANNELS)  # the channels share the budget
+    rarity = windows_in_budget * SHARERS
 
     def gather(good: list[np.ndarray]) -> dict[str, F64]:
         parts = defaultdict(list)

@@ -27,7 +27,7 @@ from service.inspection.likeness import slant
 from service.inspection.pipeline import tiles_of
 from service.inspection.style import Style, Texture, check_name
 from service.inspection.tails import WINDOW_CELLS, Fit, fit_tails
-from service.inspection.trial import smallest_found, weigh
+from service.inspection.trial import try_standard_flaws, weigh
 from service.model import Look, Tile
 
 MOST_PIXELS = 256_000_000  # of tiles held at once; longer cloth is thinned evenly
@@ -85,7 +85,7 @@ def learn(
     background = _background(sample)
     style = replace(style, margins=weigh(style, blocks, background))
     unseen = [area for tile in held for area in _cloth(tile)] or fitted
-    style = replace(style, smallest_mm=smallest_found(style, _blocks(unseen, 8), background))
+    style = replace(style, trial=try_standard_flaws(style, _blocks(unseen, 8), background))
     return Lesson(style, fit, bool(held))
 
 

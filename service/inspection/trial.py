@@ -9,13 +9,14 @@ from service.inspection.style import Style
 from service.model import Box
 
 # A hole's or a stain's diameter, and a line's width.
-SIZES_MM = {"hole": (1, 1.5, 2, 3, 5, 8), "line": (0.3, 0.5, 1, 2), "stain": (2, 3, 5, 10, 20)}
+SIZES_MM = {"hole": (1, 1.5, 2, 3, 5, 8), "line": (0.3, 0.5, 1, 2), "stain": (2, 3, 5, 10)}
 LINE_LENGTH_MM = 25
 SHARE_OF_LIGHT = {"line": 0.6, "stain": 0.75}
 PLACES = 8
 MISSES = 1  # allowed among the places
 FAINT_FLAWS = (("line", 0.5), ("line", 1), ("stain", 2))
-MARGIN_BY_SHARE_ADDED = ((0.15, 0.35), (2.0, 1.0))
+WIDEST_MARGINS = {"rccr": 3.0, "low-rank": 2.0}  # RCCR counts single pixels, which focus and speed change most
+SHARE_ADDED = (0.15, 0.35)  # of the faint flaws; over this range the margin falls to 1
 NEAR_PX = 24
 
 
@@ -32,23 +33,24 @@ def weigh(style: Style, blocks: list[U8], background: int) -> dict[str, float]:
 
     contrast = scores("contrast")
     margins = {"contrast": 1.0}
-    for name in ("rccr", "low-rank"):
+    for name, widest in WIDEST_MARGINS.items():
         added = np.mean((contrast < 1) & (scores(name) > contrast + 0.25))
-        margins[name] = round(float(np.interp(added, *MARGIN_BY_SHARE_ADDED)), 2)
+        margins[name] = round(float(np.interp(added, SHARE_ADDED, (widest, 1))), 2)
     return margins
 
 
-def smallest_found(style: Style, blocks: list[U8], background: int) -> dict[str, float | None]:
-    """For each kind, the least size that is found, with all the sizes above it that fit the cloth."""
+def try_standard_flaws(style: Style, blocks: list[U8], background: int) -> dict[str, dict[str, float]]:
+    """By kind and size in mm, the score that a flaw reaches at all places but MISSES."""
     detector = Detector(style)
-    smallest: dict[str, float | None] = dict.fromkeys(SIZES_MM)
-    room_mm = min(len(blocks[0]) * style.scale.mm_per_line, blocks[0].shape[1] * style.scale.mm_per_px) * 0.6
-    for kind, sizes in SIZES_MM.items():
-        for size in sorted((size for size in sizes if size <= room_mm), reverse=True):
-            if sum(score < 1 for score in _scores(detector, style.scale, blocks, background, kind, size)) > MISSES:
-                break
-            smallest[kind] = float(size)
-    return smallest
+    room_mm = min(len(blocks[0]) * style.scale.mm_per_line, blocks[0].shape[1] * style.scale.mm_per_px) * 0.4
+    return {
+        kind: {
+            f"{size:g}": sorted(_scores(detector, style.scale, blocks, background, kind, size))[MISSES]
+            for size in sizes
+            if size <= room_mm
+        }
+        for kind, sizes in SIZES_MM.items()
+    }
 
 
 def _scores(detector: Detector, scale: Scale, blocks: list[U8], background: int, kind: str, size: float) -> list[float]:
