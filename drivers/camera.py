@@ -1,7 +1,8 @@
 """The contract that cameras, recordings, image files and the simulator all keep."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +13,10 @@ from numpy.typing import NDArray
 class Scale:
     mm_per_px: float
     mm_per_line: float
+
+    def matches(self, other: "Scale") -> bool:
+        """Whether they differ by no more than two calibrations of one line do."""
+        return all(math.isclose(a, b, rel_tol=0.02) for a, b in zip(astuple(self), astuple(other), strict=True))
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from drivers.errors import InputError
 from service.inspection.naming import plain_name
 from service.inspection.style import LEAST_THRESHOLD, Style
 from service.model import Band, Box, Defect, Findings, Fragment, Picture, Progress
@@ -94,11 +93,9 @@ def _adjoins(a: Picture, b: Picture) -> bool:
 class Joiner:
     """One physical defect is one entry. The threshold is applied after joining, so a faint line keeps its length."""
 
-    def __init__(self, style: Style, threshold: float | None = None) -> None:
+    def __init__(self, style: Style) -> None:
         self._style = style
-        self._threshold = 1 / style.sensitivity if threshold is None else threshold
-        if not self._threshold >= LEAST_THRESHOLD:
-            raise InputError(f"threshold {self._threshold}: it must be {LEAST_THRESHOLD} or more")
+        self._threshold = 1 / style.sensitivity
         self._tracks: list[_Track] = []
         self._count = 0
         self._band = Band(0, 0, 0, None)

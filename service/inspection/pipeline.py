@@ -12,6 +12,8 @@ from service.inspection.join import Joiner
 from service.inspection.style import Style
 from service.model import Findings, Look, Progress, Tile
 
+CORES = len(os.sched_getaffinity(0))
+
 
 def tiles_of(source: Source, look: Look | None) -> Iterator[Tile]:
     tiler = Tiler(source.calibration, look)
@@ -20,26 +22,21 @@ def tiles_of(source: Source, look: Look | None) -> Iterator[Tile]:
     yield from tiler.finish()
 
 
-def examine(source: Source, style: Style, only: str | None = None) -> Iterator[tuple[Tile, Findings]]:
-    """Each tile with its findings, in cloth order, using every core."""
+def inspect(source: Source, style: Style, only: str | None = None) -> Iterator[tuple[Tile | None, Progress]]:
+    """Each tile with what it adds to the roll, in cloth order. The roll's end has no tile."""
     style.check_scale(source.calibration.scale)
-    detector = Detector(style, only)
-    threads = len(os.sched_getaffinity(0))
+    detector, joiner = Detector(style, only), Joiner(style)
     waiting: deque[tuple[Tile, Future[Findings]]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+
+    def oldest() -> tuple[Tile, Progress]:
+        tile, findings = waiting.popleft()
+        return tile, joiner.add(tile.band, findings.result())
+
+    with ThreadPoolExecutor(CORES) as pool:
         for tile in tiles_of(source, style.look):
             waiting.append((tile, pool.submit(detector.inspect, tile)))
-            if len(waiting) > 2 * threads:
-                oldest, findings = waiting.popleft()
-                yield oldest, findings.result()
-        for tile, findings in waiting:
-            yield tile, findings.result()
-
-
-def inspect(
-    source: Source, style: Style, threshold: float | None = None, only: str | None = None
-) -> Iterator[Progress]:
-    joiner = Joiner(style, threshold)
-    for tile, findings in examine(source, style, only):
-        yield joiner.add(tile.band, findings)
-    yield joiner.finish()
+            if len(waiting) > 2 * CORES:
+                yield oldest()
+        while waiting:
+            yield oldest()
+    yield None, joiner.finish()

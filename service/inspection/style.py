@@ -17,7 +17,6 @@ from service.model import Look
 
 FORMAT = 1
 DETECTOR_VERSION = 1  # raise it when a change to a channel makes taught numbers wrong
-SCALE_TOLERANCE = 0.02
 HOLE_THAT_MUST_BE_SEEN_MM = 5.0
 LEAST_THRESHOLD = 0.5  # workers return nothing fainter on its own
 LONGEST_NAME_BYTES = 80
@@ -85,17 +84,18 @@ class Style:
         hole = self.smallest_mm.get("hole")
         return hole is not None and hole <= HOLE_THAT_MUST_BE_SEEN_MM
 
-    def at_threshold(self, threshold: float) -> "Style":
+    def at_threshold(self, threshold: float | None) -> "Style":
+        if threshold is None:
+            return self
         if not LEAST_THRESHOLD <= threshold < float("inf"):
             raise InputError(f"threshold {threshold}: it must be a number of {LEAST_THRESHOLD} or more")
         return replace(self, sensitivity=1 / threshold)
 
-    def check_scale(self, scale: Scale) -> None:
-        ratios = (scale.mm_per_px / self.scale.mm_per_px, scale.mm_per_line / self.scale.mm_per_line)
-        if any(abs(ratio - 1) > SCALE_TOLERANCE for ratio in ratios):
+    def check_scale(self, scale: Scale, cloth: str = "this cloth") -> None:
+        if not self.scale.matches(scale):
             raise InputError(
                 f"style {self.name!r} was taught at a scale of {self.scale.mm_per_px:.4g} x "
-                f"{self.scale.mm_per_line:.4g} mm a pixel, but this cloth is at {scale.mm_per_px:.4g} x "
+                f"{self.scale.mm_per_line:.4g} mm a pixel, but {cloth} is at {scale.mm_per_px:.4g} x "
                 f"{scale.mm_per_line:.4g}: teach it again at this scale"
             )
 
