@@ -76,7 +76,7 @@ def style(fabric="twill", camera_px=512, **spec):
 def inspected(source, taught):
     """The defects in cloth order, and the gaps."""
     defects, gaps = {}, []
-    for progress in inspect(source, taught):
+    for _, progress in inspect(source, taught):
         gaps += progress.band.gaps
         defects |= {defect.number: defect for defect in progress.defects}
         for number in progress.absorbed:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,7 +17,7 @@ SILENT = "camera silent"
 def shares(calibration: Calibration) -> list[tuple[int, int]]:
     """The web columns that each camera supplies. Neighbours meet in the middle of their overlap."""
     cameras = calibration.cameras
-    seams = [(a.x_px + a.width_px + b.x_px) // 2 for a, b in zip(cameras, cameras[1:], strict=False)]
+    seams = [(a.x_px + a.width_px + b.x_px) // 2 for a, b in pairwise(cameras)]
     lefts, rights = [0, *seams], [*seams, calibration.width_px]
     return [
         (max(left, camera.x_px), min(right, camera.x_px + camera.width_px))

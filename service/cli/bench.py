@@ -50,7 +50,9 @@ def run_bench(seconds: float, as_json: bool) -> None:
         "mpx_per_cpu_s": round(stats["pixels"] / stats["cpu_seconds"] / 1e6, 1),
         "flat_out_m_per_min": round(flat_out),
         "holds_m_per_min": round(flat_out * HEADROOM),
-        "ns_per_px": {name: round(ns, 3) for name, ns in (stages | _yardsticks(style.sample[0][:, :256].copy())).items()},
+        "ns_per_px": {
+            name: round(ns, 3) for name, ns in (stages | _yardsticks(style.sample[0][:, :256].copy())).items()
+        },
     }
     print(json.dumps(result) if as_json else _text(result))
 

@@ -23,7 +23,7 @@ def run_evaluate(folder: Path, masks: Path | None, style: Style, only: str | Non
     pairs = marked_images(images, masks)
     judged: list[Judged] = []
     with ThreadPoolExecutor(CORES) as pool:
-        for result in pool.map(lambda pair: judge(*pair, style, only, papers), pairs):
+        for result in pool.map(lambda pair: judge(pair[0], pair[1], style, only, papers), pairs):
             judged.append(result)
             show(f"evaluating: {len(judged)} of {len(pairs)} images")
     show("")
@@ -32,7 +32,9 @@ def run_evaluate(folder: Path, masks: Path | None, style: Style, only: str | Non
 
 
 def _text(summary: dict[str, Any]) -> str:
-    lines = ["{images} images: found {found} of {defects} marked defects; false entries: {false_entries}".format(**summary)]
+    lines = [
+        "{images} images: found {found} of {defects} marked defects; false entries: {false_entries}".format(**summary)
+    ]
     for key, title in (("missed_in", "Missed in"), ("false_in", "False in"), ("unseen_in", "Not wholly inspected")):
         if summary[key]:
             lines.append(printable(f"{title}: " + ", ".join(Path(path).name for path in summary[key])))

@@ -84,7 +84,9 @@ def _here(texts: list[str], job: Job) -> Iterator[dict[str, Any]]:
     # A roll keeps every core busy by itself. An image is too short for that.
     pool = ThreadPoolExecutor(CORES if job.style and all(Path(text).is_file() for text in texts) else 1)
     try:
-        yield from pool.map(inspect_roll, texts, [job] * len(texts)) if len(texts) > 1 else [inspect_roll(*texts, job)]
+        yield from (
+            pool.map(inspect_roll, texts, [job] * len(texts)) if len(texts) > 1 else [inspect_roll(texts[0], job)]
+        )
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

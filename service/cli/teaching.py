@@ -85,7 +85,9 @@ def _facts(style: Style) -> dict[str, Any]:
 
 
 def _sees(style: Style) -> str:
-    sizes = (f"{kind}s from {mm:g} mm" if mm else f"none of the standard {kind}s" for kind, mm in style.smallest_mm.items())
+    sizes = (
+        f"{kind}s from {mm:g} mm" if mm else f"none of the standard {kind}s" for kind, mm in style.smallest_mm.items()
+    )
     return ", ".join(sizes)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from drivers.errors import InputError
 from drivers.images import ImageSource, image_files, read_image
 from kernels import published
-from kernels.jit import F64, U8
+from kernels.jit import F32, U8
 from service.inspection.channels import PATCH, areas
 from service.inspection.pipeline import inspect
 from service.inspection.style import Style
@@ -34,7 +34,7 @@ class Judged:
     truth: np.ndarray
     ours: np.ndarray
     mcderf: np.ndarray
-    histograms: dict[int, F64]  # by window; empty without the papers
+    histograms: dict[int, F32]  # by window; empty without the papers
 
 
 def marked_images(images: Path, masks: Path) -> list[tuple[Path, Path | None]]:
@@ -90,7 +90,7 @@ def _mask(file: Path | None, shape: tuple[int, ...]) -> U8:
     marked = mask > mask.max() // 2  # tools save 0 and 1, or 0 and 255
     if marked.mean() > 0.9:
         raise InputError(f"{file}: nearly all of it is marked; defects must be white on black")
-    return marked.astype(np.uint8)
+    return np.asarray(marked, np.uint8)
 
 
 def _cut(array: U8, box: Box) -> U8:
@@ -104,7 +104,7 @@ def _units(block: Box, style: Style) -> Iterator[Box]:
             yield Box(x, line, width, lines)
 
 
-def _histograms(bits: U8, units: Iterable[Box], window: int) -> F64:
+def _histograms(bits: U8, units: Iterable[Box], window: int) -> F32:
     rows = [published.rccr_histogram(_cut(bits, unit), window) for unit in units]
     return np.array(rows, np.float32).reshape(-1, 2 << window)
 
@@ -128,12 +128,12 @@ def _rccr(validation: list[Judged], test: list[Judged], style: Style) -> tuple[i
     trials = []
     for window in published.WINDOWS:
         taught = [_histograms(b, _units(Box(0, 0, b.shape[1], len(b)), style), window) for b in blocks]
-        model = published.OneClass.of(np.concatenate(taught))
-        histograms = np.concatenate([judged.histograms[window] for judged in validation])
+        model = published.OneClass.of(np.concatenate(taught, dtype=np.float64))
+        histograms = np.concatenate([judged.histograms[window] for judged in validation], dtype=np.float64)
         error, c = model.best_c(histograms[chosen], truth[chosen])
         trials.append((error, window, c, model))
     _, window, c, model = min(trials, key=lambda trial: trial[:2])
-    return window, c, np.concatenate([model.defective(judged.histograms[window], c) for judged in test])
+    return window, c, np.concatenate([model.defective(judged.histograms[window].astype(float), c) for judged in test])
 
 
 def summarise(images: list[Judged], style: Style) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def _tail(name: str, peaks: F64, tail: Tail, rarity: float) -> U8:
     height, width = PLOT
     canvas = np.full((height, width, 3), 255, np.uint8)
 
-    def place(values: F64, shares: F64) -> np.ndarray:
+    def place(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
         xs = 8 + np.clip(values / tail.one, 0, 1.12) * (width - 44)
         ys = 26 + np.log(shares) / -np.log(rarity) * (height - 36)
         return np.column_stack([xs, ys]).round().astype(np.int32)

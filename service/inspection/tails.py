@@ -121,11 +121,11 @@ def fit_tails(cloth: list[Area], blocks: list[Area], texture: Texture, scale: Sc
     if windows < max(8, total // 10):
         good, windows = everything, total
     tails, kept = {}, gather(good)
-    for channel, peaks in kept.items():
-        quantiles = (0.5, *(q for q in (0.8, 0.98, 0.998) if q == 0.8 or len(peaks) * (1 - q) >= 20))
-        zero = ZERO * float(np.median(peaks))
-        one = _threshold(channel, plain[channel].level, peaks, quantiles, rarity)
-        seldom = (_extrapolate(peaks, quantiles[:2], SELDOM) - zero) / (one - zero)
+    for channel, values in kept.items():
+        quantiles = (0.5, *(q for q in (0.8, 0.98, 0.998) if q == 0.8 or len(values) * (1 - q) >= 20))
+        zero = ZERO * float(np.median(values))
+        one = _threshold(channel, plain[channel].level, values, quantiles, rarity)
+        seldom = (_extrapolate(values, quantiles[:2], SELDOM) - zero) / (one - zero)
         faintest = FAINTEST_DRIFT if CHANNELS[channel].drift else float(np.clip(seldom, *FAINTEST))
         tails[channel] = replace(plain[channel], zero=zero, one=one, faintest=faintest)
     return Fit(tails, kept, windows, total - windows, windows_in_budget)

@@ -11,6 +11,7 @@ from kernels import lowrank, mcderf, rccr
 from kernels.jit import U8
 from kernels.period import find_repeat
 from kernels.shading import CELL, measure_cells
+from service.acquisition.columns import find_bad_columns, level_columns
 from service.inspection.channels import (
     PATCH,
     Area,
@@ -21,7 +22,6 @@ from service.inspection.channels import (
     unit_histograms,
     unit_views,
 )
-from service.acquisition.columns import find_bad_columns, level_columns
 from service.inspection.detector import whole_tile
 from service.inspection.likeness import slant
 from service.inspection.pipeline import tiles_of
@@ -135,7 +135,7 @@ def _texture(blocks: list[Area]) -> Texture:
     unit = _unit(repeat[0], blocks[0].box.width), _unit(repeat[1], blocks[0].box.lines)
     histograms = [unit_histograms(area, grey_pyramid(area)[4], unit)[0] for area in blocks]
     views = zip(*map(unit_views, histograms), strict=True)
-    unit_whitening = np.stack([lowrank.whitening(np.hstack(np.concatenate(view))) for view in views])
+    unit_whitening = np.stack([lowrank.whitening(np.hstack(list(np.concatenate(view)))) for view in views])
     # The rings of the outermost patches reach past the block.
     features = [patch_features(area, mcderf.ORIENTATIONS)[:, :, 1:-1] for area in blocks]
     inner = (f[..., 1:-1].reshape(*f.shape[:2], -1).astype(np.float64) for f in features)

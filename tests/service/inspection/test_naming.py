@@ -64,7 +64,7 @@ def test_a_simulated_seam_splits_the_roll_and_a_repeat_is_one_family():
 
     style = teach("twill", [roll("length_m=1&seed=1")])
     ledger = Ledger(StyleFacts.of(style))
-    for progress in inspect(roll("length_m=3&seed=2&seam_m=1.2&repeat_m=0.4&plant=thick bar@2.4,100,10"), style):
+    for _, progress in inspect(roll("length_m=3&seed=2&seam_m=1.2&repeat_m=0.4&plant=thick bar@2.4,100,10"), style):
         ledger.add(progress)
     record = roll_json(ledger.roll())
     assert [piece["start_m"] for piece in record["pieces"]] == [0, pytest.approx(1.2, abs=0.01)]
