@@ -12,8 +12,8 @@ from kernels.jit import F32, F64
 from kernels.mr8 import ANGLES, ROUND_SIGMA, Spectrum
 
 CELL_PX = 4  # responses of all widths meet on a grid of these
-BARS = ((1, 1), (2, 2), (4, 4), (8, 4))  # a filter's width, and the step it can be sampled at; MR8 has the first three
-ROUNDS = ((1, 1), (3, 2), (ROUND_SIGMA, 4))
+BARS = ((1, 2), (2, 2), (4, 4), (8, 4))  # a filter's width, and the step it is sampled at; MR8 has the first three
+ROUNDS = ((1, 2), (3, 2), (ROUND_SIGMA, 4))
 TAIL_AREAS_PX = (8, 100, 600)  # a speck, a spot and a patch
 FAINT = 0.02  # of the cloth's grey; stronger responses are compressed as by a logarithm
 STRONGEST_CELLS = 50

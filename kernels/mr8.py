@@ -39,6 +39,15 @@ def _oriented_gains(shape: tuple[int, int], width: int, step: int) -> F32:
     return gains
 
 
+@lru_cache(maxsize=8)
+def _round_gains(shape: tuple[int, int], sigma: int, step: int) -> NDArray[np.complex64]:
+    """Gains that give the Gaussian as the real part and its Laplacian as the imaginary part."""
+    along, across = _frequencies(shape, step)
+    squared = sigma**2 * (along * along + across * across)
+    gains = np.exp(-0.5 * np.minimum(squared, 60)) * (1 + np.complex64(1j * LAPLACIAN_GAIN) * squared)
+    return np.asarray(gains, np.complex64)
+
+
 class Spectrum:
     """An image ready for filtering. A `step` of 2 or 4 gives every second or fourth pixel, at that much less cost."""
 
@@ -47,32 +56,36 @@ class Spectrum:
         sizes = (COARSEST * fft.next_fast_len(-(-(size + 2 * PAD_PX) // COARSEST)) for size in image.shape)
         padding = [(PAD_PX, size - own - PAD_PX) for size, own in zip(sizes, image.shape, strict=True)]
         self._values = fft.fft2(np.pad(image, padding, "symmetric"), norm="forward")
+        self._lows: dict[int, NDArray[np.complex64]] = {1: self._values}
 
     def _low(self, step: int) -> NDArray[np.complex64]:
-        low: NDArray[np.complex64] = self._values
-        for axis, size in enumerate(low.shape if step > 1 else ()):
-            kept = size // step
-            low = low.take(np.fft.ifftshift(np.arange(kept) - kept // 2), axis)
-        return low
+        """The frequencies that every `step`th pixel can carry."""
+        if step not in self._lows:
+            rows, columns = (np.fft.ifftshift(np.arange(n // step) - n // step // 2) for n in self._values.shape)
+            self._lows[step] = self._values.take(rows, 0).take(columns, 1)
+        return self._lows[step]
 
     def _back(self, spectra: NDArray[np.complex64], step: int) -> NDArray[np.complex64]:
+        for axis in (-2, -1):
+            # Folding a spectrum in two keeps every second pixel exactly, however fine the filter.
+            while spectra.shape[axis] > self._values.shape[axis] // step:
+                spectra = np.add(*np.split(spectra, 2, axis))
         first, (lines, width) = PAD_PX // step, (-(-size // step) for size in self.shape)
         filtered: NDArray[np.complex64] = fft.ifft2(spectra, norm="forward", overwrite_x=True)
         return filtered[..., first : first + lines, first : first + width]
 
     def oriented(self, width: int, step: int = 1) -> tuple[F32, F32]:
         """Edge and bar responses, each (6, lines, columns). A bright bar is positive."""
-        low = self._low(step)
-        both = self._back(low * _oriented_gains(low.shape, width, step), step)
+        band = min(step, width)
+        low = self._low(band)
+        both = self._back(low * _oriented_gains(low.shape, width, band), step)
         return np.ascontiguousarray(both.imag), np.ascontiguousarray(both.real)
 
-    def round(self, sigma: float, step: int = 1) -> tuple[F32, F32]:
+    def round(self, sigma: int, step: int = 1) -> tuple[F32, F32]:
         """The Gaussian and its Laplacian. A bright spot is positive in both."""
-        low = self._low(step)
-        along, across = _frequencies(low.shape, step)
-        squared = sigma**2 * (along * along + across * across)
-        gains = np.exp(-0.5 * np.minimum(squared, 60)) * (1 + np.complex64(1j * LAPLACIAN_GAIN) * squared)
-        both = self._back(low * gains, step)
+        band = step if sigma >= step else 1
+        low = self._low(band)
+        both = self._back(low * _round_gains(low.shape, sigma, band), step)
         return both.real, both.imag
 
 

@@ -34,7 +34,7 @@ def test_it_equals_direct_convolution_away_from_the_border():
         assert np.abs(fast - plain).max() < 0.03 * np.abs(plain).max()
 
 
-@pytest.mark.parametrize(("width", "step"), [(2, 2), (4, 4), (8, 4)])
+@pytest.mark.parametrize(("width", "step"), [(1, 2), (2, 2), (4, 4), (8, 4)])
 def test_a_coarse_step_samples_the_same_responses(width, step):
     spectrum = Spectrum(np.random.default_rng(0).normal(size=(70, 90)).astype(np.float32))
     for coarse, fine in zip(spectrum.oriented(width, step), spectrum.oriented(width), strict=True):
