@@ -1,4 +1,4 @@
-"""Measures the classifier: python benchmarks/classes.py [FOLDER].
+"""Measures the classifier: python -m benchmarks.classes [FOLDER].
 
 Without a folder of crops it simulates the paper's six classes on glass cloth, as 110 crops of 220 x 80 px each.
 """

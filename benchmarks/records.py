@@ -1,4 +1,4 @@
-"""Times the store, grading and certificates on made-up rolls: python benchmarks/records.py [--rolls 1000]."""
+"""Times the store, grading and certificates on one long made-up roll: python -m benchmarks.records."""
 
 import argparse
 import tempfile
@@ -10,38 +10,38 @@ import numpy as np
 from drivers.camera import Scale
 from service.model import Band, Box, Defect, Gap, Picture, Progress
 from service.rolls.certificates import FORMATS, document, issue
-from service.rolls.review import review
 from service.rolls.roll import StyleFacts
 from service.rolls.store import Store
 from service.rolls.writer import RollWriter
 
 STYLE = StyleFacts("twill", 1, Scale(0.14, 0.14), smallest_mm={"hole": 1.0, "line": 10.0, "stain": 5.0})
 WEB_PX, EDGES = 12_160, (600, 11_560)
+BAND_LINES = 256
 NAMES = ("spot", "stain", "hole", "warp line", "weft line")
 
 
-def write_roll(store, metres, defects, band_lines=256, pictures=True):
+def write_roll(store, metres, defects):
     """Store a roll band by band, and return its id and the seconds that each band took."""
     rng = np.random.default_rng(defects)
     lines = round(metres * 1000 / STYLE.scale.mm_per_line)
     starts = np.sort(rng.integers(lines - 600, size=defects)).tolist()
     cloth, coarse = rng.normal(128, 12, (192, 224)).astype(np.uint8), rng.normal(128, 2, (8, 380)).astype(np.uint8)
     writer, number, seconds = RollWriter.start(store, STYLE), 0, []
-    for line in range(0, lines, band_lines):
+    for line in range(0, lines, BAND_LINES):
         found = []
-        while number < defects and starts[number] < line + band_lines:
+        while number < defects and starts[number] < line + BAND_LINES:
             x, start = int(rng.integers(*EDGES)), starts[number]
             box = Box(x, start, *rng.integers(8, 600, 2).tolist())
             number += 1
-            picture = Picture(x - 96, start - 64, cloth) if pictures else None
+            picture = Picture(x - 96, start - 64, cloth)
             found.append(
                 Defect(
                     number, box, x, start, 1 + rng.random(), ("contrast",), NAMES[number % 5], EDGES, picture=picture
                 )
             )
-        gaps = (Gap(Box(0, line, 4096, band_lines), "lost strip"),) if line // band_lines % 1000 == 999 else ()
+        gaps = (Gap(Box(0, line, 4096, BAND_LINES), "lost strip"),) if line // BAND_LINES % 1000 == 999 else ()
         began = time.perf_counter()
-        writer.add(Progress(Band(line, band_lines, WEB_PX, EDGES, gaps), tuple(found)), coarse if pictures else None)
+        writer.add(Progress(Band(line, BAND_LINES, WEB_PX, EDGES, gaps), tuple(found)), coarse)
         seconds.append(time.perf_counter() - began)
     writer.end()
     return writer.roll_id, np.array(seconds)
@@ -57,7 +57,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--metres", type=float, default=2000)
     parser.add_argument("--defects", type=int, default=20_000)
-    parser.add_argument("--rolls", type=int, default=1000, help="further rolls, of 1,000 defects each")
     parser.add_argument("--out", type=Path, help="a folder for the long roll's certificate")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as data, Store(Path(data)) as store:
@@ -67,13 +66,6 @@ def main():
         timed("issue its certificate in all four forms", lambda: issue(store, long))
         for kind in FORMATS if options.out else ():
             (options.out / f"certificate.{kind}").write_bytes(document(store, long, kind))
-        for _ in range(options.rolls):
-            last, _ = write_roll(store, 100, 1000, band_lines=720_000, pictures=False)
-        if options.rolls:
-            timed("search the history", lambda: store.search("auto-1"))
-            timed("statistics", store.statistics)
-            timed("a roll's worst 50 defects", lambda: store.entries(last, "worst", limit=50))
-            timed("review a defect and regrade", lambda: review(store, last, 1, "dismissed"))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -98,19 +97,3 @@ def predict(
         else:
             doubt = "" if guess.answer == guess.name else f", perhaps {guess.name}"
             print(printable(f"{image}: {guess.answer}{doubt} ({guess.confidence:.0%})"))
-
-
-@commands.command()
-def use(
-    name: Annotated[str, typer.Argument(help="The classifier's name, or '' for plain names.")],
-    style: Annotated[str, typer.Argument(help="The style that is to use it.")],
-    data: Data = DEFAULT_DATA,
-) -> None:
-    """Give a style a classifier, as a new version of the style."""
-    from service.inspection.classifier_files import Classifiers
-    from service.inspection.style import Styles
-
-    if name:
-        Classifiers(data).load(name)
-    saved = Styles(data).save(replace(Styles(data).load(style), classifier=name or None))
-    print(f"Style {saved.name}, version {saved.version}, uses {name or 'plain names'}")

@@ -10,7 +10,7 @@ from drivers.checked import refusing
 from drivers.errors import InputError
 from service.rolls.database import FILE, WAIT_S, copy_database
 
-COPIED = ("styles/*/*.npz", "classifiers/*/*.npz", "rules/*.toml", "*.json", "*.toml")
+COPIED = ("styles/*/*.npz", "classifiers/*/*.npz", "rules/*.toml", "users.json", "calibration*.json", "*.toml")
 
 
 def back_up(data: Path, target: Path) -> None:
