@@ -1,5 +1,6 @@
 """The HTTP server."""
 
+import gc
 from pathlib import Path
 
 import uvicorn
@@ -30,4 +31,6 @@ def make_server(settings: WebSettings, data: Path, link: KeeperLink) -> uvicorn.
 
 def serve(settings: WebSettings, data: Path, link: KeeperLink) -> None:
     """Blocks until SIGTERM."""
-    make_server(settings, data, link).run()
+    server = make_server(settings, data, link)
+    gc.freeze()  # or each full collection walks every imported module, and stalls a request
+    server.run()

@@ -25,7 +25,7 @@ router = APIRouter(prefix="/api", tags=["defects"])
 
 class DefectDetail(Defect):
     picture_px: list[int] | None = Field(description="The column and line of the picture's first pixel.")
-    outline_px: list[tuple[int, int]] | None = Field(description="A polygon, once one has been worked out.")
+    outline_px: list[list[int]] | None = Field(description="A polygon of columns and lines, once it is worked out.")
 
 
 class Judgement(Body):
@@ -68,7 +68,8 @@ def add_missed_defect(roll_id: int, missed: MissedDefect, store: Rolls, person: 
 def read_defect(roll_id: int, number: int, store: Rolls) -> DefectDetail:
     (defect,) = _defects(store, roll_id, [store.entry(roll_id, number)])
     origin = store.one("SELECT x, line FROM pictures WHERE roll = ? AND number = ?", roll_id, number)
-    picture_px, outline_px = list(origin) if origin else None, store.outline(roll_id, number)
+    picture_px = list(origin) if origin else None
+    outline_px = [list(corner) for corner in store.outline(roll_id, number) or ()] or None
     return DefectDetail(**defect.model_dump(by_alias=True), picture_px=picture_px, outline_px=outline_px)
 
 

@@ -1,14 +1,15 @@
 // Review by keyboard, worst first.
 
 import { get, oneAtATime, quietly, send } from "./api.js";
-import { ask, empty, facts, field, fill, h, panel, sentence, table } from "./dom.js";
+import { ask, button, empty, facts, field, fill, h, panel, sentence, table } from "./dom.js";
 import { listen } from "./feed.js";
 import { chip, className, label, number, rate, rollName, size, verdict } from "./format.js";
 import { onKey } from "./keys.js";
 import { defectMap } from "./map.js";
 import { markedPicture } from "./picture.js";
 
-const PAGE = 200;
+const PAGE = 50;
+const MOST_AT_ONCE = 1000;
 const NEWS_MS = 1000;
 const reviewed = ({ review }) => review && chip(sentence(review), review === "confirmed" ? "good" : "");
 
@@ -23,9 +24,9 @@ export async function reviewPage(signal, rollId, wanted) {
   if (!rollId) return empty("There is no roll to review yet");
   const path = `rolls/${rollId}`;
   const [summary, list, picture, about, keys, left] = ["div.summary", "div.scroll", "div.enlarged", "div", "div.keys.operator", "span.note"].map((selector) => h(selector));
-  let classes = await get("classes");
+  let classes = [];
   let defects = [];
-  let total = 0;
+  let more = true; // pages to read
   let chosen = wanted;
   let judgedLast = null;
   let record = null;
@@ -53,20 +54,19 @@ export async function reviewPage(signal, rollId, wanted) {
     const columns = [["No.", label, "number"], ["Class", (defect) => className(defect.class), "wide"], ["At m", (defect) => number(defect.position_m, 2), "number"],
       ["", ({ review }) => h("span.tick", { "data-review": review, title: review }, { confirmed: "✓", dismissed: "✕" }[review])]];
     const row = (defect) => ({ "aria-selected": String(defect.number === chosen), class: !defect.counts && "dismissed", onclick: () => choose(defect.number) });
-    fill(list, table(columns, defects, row)).querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" });
+    fill(list, table(columns, defects, row), more && button("Show more", () => inTurn(loadMore), ".more")).querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" });
     map.show(record, { selected: chosen });
   }
 
   async function choose(id) {
     chosen = id;
     if (id && !current()) defects.push(...[await get(`${path}/defects/${id}`).catch(quietly)].filter(Boolean));
-    draw();
     showDefect().catch(quietly);
+    draw();
   }
 
   const loadSummary = oneAtATime(async () => {
-    const { header, grade, entries, unreviewed } = await get(path);
-    total = entries;
+    const { header, grade, unreviewed } = await get(path);
     fill(summary, h("h1", h("a", { href: `#/rolls/${rollId}` }, "Roll ", rollName(header))), h("span.note", rate(grade)), verdict(grade.verdict));
     fill(left, unreviewed ? `${number(unreviewed)} to review` : "All reviewed");
     record = await get(`${path}/map`);
@@ -75,25 +75,27 @@ export async function reviewPage(signal, rollId, wanted) {
 
   async function load(count = Math.max(defects.length, PAGE)) {
     const fresh = [];
-    for (let offset = 0; offset < count && fresh.length === offset; offset += PAGE) {
-      fresh.push(...await get(`${path}/defects`, { order: "worst", limit: PAGE, offset }));
+    for (more = true; more && fresh.length < count;) {
+      const limit = Math.min(count - fresh.length, MOST_AT_ONCE);
+      const page = await get(`${path}/defects`, { order: "worst", limit, offset: fresh.length });
+      fresh.push(...page);
+      more = page.length === limit;
     }
     defects = fresh;
     await choose(chosen || (defects.find((defect) => !defect.review) ?? defects[0])?.number);
   }
 
+  const loadMore = () => load(2 * defects.length);
+
   /** Goes to the next unreviewed defect, reading further pages if need be. */
   async function advance() {
     const next = () => [...defects.slice(defects.indexOf(current())), ...defects].find((defect) => !defect.review);
-    for (let known = 0; !next() && defects.length < total && defects.length > known;) {
-      known = defects.length;
-      await load(known + PAGE);
-    }
+    while (more && !next()) await loadMore();
     await choose(next()?.number ?? chosen);
   }
 
   async function step(by) {
-    if (current() === defects.at(-1) && by > 0 && defects.length < total) await load(defects.length + PAGE);
+    if (more && by > 0 && current() === defects.at(-1)) await loadMore();
     await choose(defects[defects.indexOf(current()) + by]?.number ?? chosen);
   }
 
@@ -162,10 +164,9 @@ export async function reviewPage(signal, rollId, wanted) {
   }, { signal });
   onKey((pressed) => mayChange && commands().find(([key]) => key === pressed)?.[2](), signal);
 
-  await loadSummary();
-  await load();
+  await Promise.all([load(), reloadClasses()]);
   if (!wanted && current()?.review) await advance();
-  drawKeys();
+  loadSummary().catch(quietly);
   listen("news", ({ roll_id: id }) => (stale ||= id === rollId), signal);
   const timer = setInterval(() => {
     if (signal.aborted) clearInterval(timer);

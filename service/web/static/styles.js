@@ -9,7 +9,7 @@ import { askToTeach } from "./roll-controls.js";
 
 function comparison(past, trial) {
   const rows = [
-    ["As it ran", past.header.defects, past.grade],
+    ["As it ran", past.defects, past],
     ["With these settings", trial.defects, trial.grade],
   ];
   return h("div.comparison",
@@ -37,6 +37,7 @@ async function tuner(style, saved) {
   const reading = h("output");
   const result = h("div");
   const map = defectMap();
+  let record = null;
   const settings = () => ({ sensitivity: Number(sensitivity.value), least_mm: Number(least.value) });
   const save = button(`Save as version ${style.version + 1}`, async () => {
     const { version } = await send("POST", "styles", { name: style.name, ...settings() });
@@ -46,17 +47,18 @@ async function tuner(style, saved) {
 
   const tryOut = oneAtATime(async () => {
     if (!roll.value || !least.validity.valid) return;
-    const path = `rolls/${roll.value}`;
-    const [past, record, trial] = await Promise.all([get(path), get(`${path}/map`), get(`${path}/trial`, settings())]);
+    const past = rolls[roll.selectedIndex];
+    const trial = await get(`rolls/${past.id}/trial`, settings());
     fill(result, comparison(past, trial));
-    map.show(record, { gained: trial.gained_marks, lost: new Set(trial.lost_numbers) });
+    if (record?.id !== past.id || past.state !== "ended") record = { id: past.id, map: await get(`rolls/${past.id}/map`) };
+    map.show(record.map, { gained: trial.gained_marks, lost: new Set(trial.lost_numbers) });
   });
   function oninput() {
     fill(reading, number(settings().sensitivity, 2));
     save.disabled = settings().sensitivity === style.sensitivity && settings().least_mm === style.least_mm;
     return tryOut();
   }
-  await oninput();
+  oninput();
 
   const smallest = (kind) => (style.smallest_mm[kind] == null ? "none found" : `${style.smallest_mm[kind]} mm`);
   return [

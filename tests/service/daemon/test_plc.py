@@ -1,5 +1,4 @@
 import contextlib
-import time
 
 import pytest
 from pydantic import ValidationError
@@ -121,17 +120,16 @@ def test_a_plc_runs_rolls_and_is_told_of_defects_and_blindness(recording, data):
 
 
 @pytest.mark.system
-def test_a_dead_encoder_stops_inspection_and_spoils_the_roll(recording, data, tmp_path):
-    port, faults = free_port(), tmp_path / "faults.toml"
-    faults.write_text('[[faults]]\nkind = "stop"\nat_m = 0.5\nseconds = 600')
-    more = f'faults = "{faults}"\n[plc]\nport = {port}\nline_running = true\nsilence_s = 0.5'
-    with Daemon(data, recording, speed=30, more=more) as daemon, Machine(port) as machine:
-        daemon.wait_for(lambda state: state.travelled_m > 0.3 and state.status == "standing")
-        time.sleep(1)
-        assert machine[INSPECTING]
-        until(lambda: machine.write_register(RUNNING, 1) and not machine[INSPECTING])
-        state = daemon.link.live().state
+def test_a_dead_encoder_stops_inspection_and_spoils_the_roll(recording, data):
+    port = free_port()
+    more = f'[plc]\nport = {port}\nline_running = true\nsilence_s = 0.5'
+    with Daemon(data, recording, speed=0.1, more=more) as daemon, Machine(port) as machine:  # a strip in 20 s
+        daemon.wait_for(lambda state: state.ready)
+        daemon.link.start_roll(Order("blind"))
+        daemon.wait_for(lambda state: state.order and state.roll_id)
+        until(lambda: machine[INSPECTING])
+        state = daemon.wait_for(lambda state: machine.write_register(RUNNING, 1) and "encoder" in state.reason)
         assert state.encoder_supervised
-        assert "encoder" in state.reason
+        until(lambda: machine.write_register(RUNNING, 1) and not machine[INSPECTING])
         with Store(data) as store:
             until(lambda: any(not gap.length_known for gap in store.roll(state.roll_id).gaps), timeout_s=20)
