@@ -77,7 +77,7 @@ class Cameras:
         self._closing.set()
 
     def health(self) -> Health:
-        warnings = [f"camera {c.number} ({c.serial}): {c.trouble}" for c in self.channels if c.device is None]
+        warnings = [f"camera {c.number} ({c.serial}): {c.trouble}" for c in self.channels if c.trouble]
         fault = "no camera is connected" if len(warnings) == len(self.channels) else ""
         warnings += [f"camera {c.number} is silent while the others deliver" for c in self.channels if c.behind_since]
         if self._settings.trigger == FREE_RUN:
@@ -107,7 +107,7 @@ class Cameras:
         self._helpers.shutdown()
         for channel in self.channels:
             attempt, channel.attempt = channel.attempt, None
-            if device := attempt.result() if attempt and not attempt.exception() else channel.release("closed"):
+            if device := attempt.result() if attempt and not attempt.exception() else channel.release(""):
                 device.close()
 
     def _live(self) -> list[Channel]:
@@ -214,7 +214,7 @@ class Cameras:
         running = self._live()
         lead = max(channel.line for channel in self.channels)
         for channel, device in opened:
-            channel.device, channel.hole_cause = device, DISCONNECTED
+            channel.device, channel.trouble, channel.hole_cause = device, "", DISCONNECTED
             self._events += channel.lose_to(lead, DISCONNECTED)
         try:
             if any(device.counters is None for _, device in opened) and len(opened) < len(self.channels):

@@ -24,7 +24,7 @@ class Channel:
         self.attempt: Future[Device] | None = None
         self.retry_at = self.back_off_s = 0.0
         self.behind_since: float | None = None
-        self.trouble = "not connected yet"
+        self.trouble = ""  # why it has no device; empty before the start and after the end
         self.hole_cause = DISCONNECTED  # for lines before the next frame that its counters do not explain
         self.doubt_lines = 0  # how far this camera may be out of step
         self.recent: deque[Strip] = deque(maxlen=20)  # kept only while some camera is in doubt

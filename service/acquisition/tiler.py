@@ -116,13 +116,27 @@ class Tiler:
         grey, detail = measure_cells(stretch.pixels)
         survey = self._surveyor.survey(grey, detail, area, stretch.missing)
         self.sight.watch(stretch.pixels, grey, detail, area, survey)
-        gaps = tuple(gap for whole in stretch.gaps + survey.gaps if (gap := _within(whole, core)))
+        gaps = tuple(gap for whole in _joined(stretch.gaps) + survey.gaps if (gap := _within(whole, core)))
         band = Band(core.line, core.lines, core.width, survey.edges, gaps, stitcher.arrival(core.line))
         self._line, self._core_end = end_line, end_line + CORE_LINES
         stitcher.forget(end_line - CORE_LINES)
         overview = pool(grey[above // CELL : (above + core.lines) // CELL], SIDE, SIDE)
         tile = Tile(band, stretch.pixels, above, survey.usable, overview.astype(np.uint8), tuple(survey.cuts))
         return replace(tile, drift=self._drift.measure(grey, detail, survey.usable)) if self._drift else tile
+
+
+def _joined(gaps: list[Gap]) -> list[Gap]:
+    """What neighbouring cameras lose together is one gap, though their offsets stagger it by a few lines."""
+    joined: list[Gap] = []
+    for gap in gaps:
+        for index, left in enumerate(joined):
+            stagger = max(abs(left.box.line - gap.box.line), abs(left.box.end_line - gap.box.end_line))
+            if left.box.end_x == gap.box.x and stagger <= HALO_LINES and replace(left, box=gap.box) == gap:
+                joined[index] = replace(left, box=left.box.union(gap.box))
+                break
+        else:
+            joined.append(gap)
+    return joined
 
 
 def _within(gap: Gap, core: Box) -> Gap | None:
