@@ -17,7 +17,7 @@ HOLE_RATIO = 10.0  # anything more slender is a line, even if light shows throug
 HOLE_CONTRAST = 0.2  # of the cloth's grey, where no weave shows
 HOLE_DETAIL = 0.45  # of the detail that cloth stained to that grey would keep
 HOLE_SHARE = 0.015  # of the box; in a large stain a few cells are smooth by chance
-HOLE_GREYS = (0.3, 1.5)  # beyond these multiples of the cloth's grey it is a hole, frayed or not
+HOLE_GREYS = (0.25, 1.5)  # beyond these multiples of the cloth's own greys it is a hole, frayed or not
 
 SEAM_SPAN = 0.7  # of the cloth's width; selvedges are not inspected
 SEAM_MM = (5.0, 150.0)  # along the roll, with its slant
@@ -49,25 +49,27 @@ def _cell_means(pixels: NDArray[np.float32]) -> NDArray[np.float32]:
     return means
 
 
-def _is_hole(box: Box, picture: Picture) -> bool:
-    """Whether there are patches of 8 x 8 px where something other than cloth shows. A stain keeps its weave."""
-    pixels, place = _window(picture, box, AROUND_PX, WIDEST_LOOK_PX)
+def _is_hole(box: Box, picture: Picture, edges: tuple[int, int]) -> bool:
+    """Whether something other than cloth shows: a grey that no cloth has, or a patch of 8 x 8 px with no weave."""
+    left = max(edges[0], picture.x)
+    on_cloth = Picture(left, picture.line, picture.pixels[:, left - picture.x : max(edges[1] - picture.x, 0)])
+    pixels, place = _window(on_cloth, box, AROUND_PX, WIDEST_LOOK_PX)
     if min(pixels.shape) <= 2 * CELL_PX:
         return False
     corner = pixels[:-1, :-1]
-    greys, details = (
-        _cell_means(corner),
-        _cell_means(np.abs(pixels[1:, :-1] - corner) + np.abs(pixels[:-1, 1:] - corner)),
-    )
+    greys = _cell_means(corner)
+    details = _cell_means(np.abs(pixels[1:, :-1] - corner) + np.abs(pixels[:-1, 1:] - corner))
     inside = np.zeros(greys.shape, bool)
     inside[tuple(slice(span.start // CELL_PX, -(-span.stop // CELL_PX)) for span in place)] = True
     cloth = ~inside if not inside.all() else inside
-    dark, grey, light = np.sort(greys[cloth])[(np.array([0.25, 0.5, 0.75]) * cloth.sum()).astype(int)]
-    kept_detail = np.sort(details[cloth])[cloth.sum() // 10] * np.minimum(greys / max(grey, 1), 1)
-    smooth = details < HOLE_DETAIL * kept_detail
+    ranks = (np.array([0.1, 0.25, 0.5, 0.75, 0.9]) * cloth.sum()).astype(int)
+    darkest, dark, grey, light, lightest = np.sort(greys[cloth])[ranks]
+    smooth = details < HOLE_DETAIL * np.sort(details[cloth])[ranks[0]] * np.minimum(greys / max(grey, 1), 1)
     unlike = (greys < dark - HOLE_CONTRAST * grey) | (greys > min(light + HOLE_CONTRAST * grey, max(250, light + 10)))
-    bare = inside & ((smooth & unlike) | (greys < HOLE_GREYS[0] * dark) | (greys > HOLE_GREYS[1] * light))
-    return bool((bare[1:, 1:] & bare[1:, :-1] & bare[:-1, 1:] & bare[:-1, :-1]).sum() > HOLE_SHARE * inside.sum())
+    bare = inside & smooth & unlike
+    patches = (bare[1:, 1:] & bare[1:, :-1] & bare[:-1, 1:] & bare[:-1, :-1]).sum()
+    extreme = (greys < HOLE_GREYS[0] * darkest) | (greys > min(HOLE_GREYS[1] * lightest, max(250, lightest + 40)))
+    return bool(max(patches, (inside & extreme).sum()) > HOLE_SHARE * inside.sum())
 
 
 def _is_stitched(box: Box, picture: Picture, scale: Scale) -> bool:
@@ -97,7 +99,8 @@ def plain_name(box: Box, picture: Picture | None, edges: tuple[int, int], scale:
     spans_cloth = box.width >= SEAM_SPAN * (edges[1] - edges[0]) and across >= LINE_RATIO * along
     if picture and spans_cloth and SEAM_MM[0] <= along <= SEAM_MM[1] and _is_stitched(box, picture, scale):
         return "seam"
-    if picture and not spans_cloth and max(along, across) < HOLE_RATIO * min(along, across) and _is_hole(box, picture):
+    compact = not spans_cloth and max(along, across) < HOLE_RATIO * min(along, across)
+    if picture and compact and _is_hole(box, picture, edges):
         return "hole"
     if along >= max(LINE_RATIO * across, LEAST_LINE_MM):
         return "warp line"

@@ -70,3 +70,10 @@ def test_a_simulated_seam_splits_the_roll_and_a_repeat_is_one_family():
     assert [piece["start_m"] for piece in record["pieces"]] == [0, pytest.approx(1.2, abs=0.01)]
     assert [family["period_m"] for family in record["families"]] == [pytest.approx(0.4, rel=0.01)]
     assert len(record["families"][0]["defects"]) == 7
+
+
+def test_the_backing_beside_the_cloth_does_not_hide_a_cut_edge():
+    pixels = CLOTH.copy()
+    pixels[:, :100] = pixels[130:170, :200] = 70
+    picture = Picture(0, 0, pixels.clip(0, 255).astype(np.uint8))
+    assert plain_name(Box(100, 126, 104, 48), picture, (100, 4000), SCALE) == "hole"
