@@ -2,8 +2,10 @@
 
 import contextlib
 import itertools
+import math
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -18,7 +20,8 @@ from drivers.errors import InputError
 from drivers.line import EMULATOR, CameraSettings, Health, LineSettings
 from drivers.recording import Recording, camera_folder
 
-PATIENCE_S = 5.0  # for one triggered frame
+PATIENCE_MS = 5000  # for a camera to take the next trigger
+MOST_AWAITED = 3  # frames of one camera that are triggered but not yet read
 
 
 class Emulated:
@@ -37,6 +40,7 @@ class Emulated:
         self._recording, self._m_per_min, self._times = recording, m_per_min, times
         self._closing = threading.Event()
         numbers = range(len(self.calibration.cameras))
+        self._awaited: list[deque[float]] = [deque() for _ in numbers]  # when each triggered frame was due
         strips = tallest = 0
         for entry in recording.entries():
             if entry.cause:
@@ -71,26 +75,39 @@ class Emulated:
         try:
             due = time.monotonic()
             for _ in itertools.islice(itertools.count(), self._times):
-                while not all(channel.device for channel in self.driver.channels) and not self._closing.is_set():
+                while not self._connected() and not self._closing.is_set():
                     yield from self.driver.poll(WAIT_MS) or ()
                     due = time.monotonic()
                 line_zero_at = due
                 for entry in self._recording.entries():
                     due = line_zero_at + (entry.first_line + entry.lines) * line_seconds
+                    yield from self._collect(until=due)
                     if self._closing.wait(due - time.monotonic()):
                         return
-                    for event in self._trigger(entry.camera):
-                        yield replace(event, arrived=due) if line_seconds and isinstance(event, Strip) else event
-                    if self.driver.channels[entry.camera].device is None:
-                        break  # an emulated camera that is opened again starts again at its first file
+                    if not self._connected():
+                        break  # emulated cameras that are opened again start again at their first files
+                    self._trigger(entry.camera, due if line_seconds else time.monotonic())
+                yield from self._collect(until=math.inf)
         finally:
             self.driver.release()
 
-    def _trigger(self, number: int) -> Iterator[Strip | Loss]:
-        channel = self.driver.channels[number]
-        device, frames, deadline = channel.device, channel.totals["frames_total"], time.monotonic() + PATIENCE_S
+    def _connected(self) -> bool:
+        return all(channel.device for channel in self.driver.channels)
+
+    def _trigger(self, number: int, due: float) -> None:
+        device = self.driver.channels[number].device
+        assert device
         with contextlib.suppress(CameraError):  # the driver finds out for itself, and reconnects
-            if device and device.camera.WaitForFrameTriggerReady(int(PATIENCE_S * 1000), pylon.TimeoutHandling_Return):
-                device.camera.ExecuteSoftwareTrigger()
-        while channel.device and channel.totals["frames_total"] == frames and time.monotonic() < deadline:
-            yield from self.driver.poll(WAIT_MS) or ()
+            device.camera.WaitForFrameTriggerReady(PATIENCE_MS, pylon.TimeoutHandling_ThrowException)
+            device.camera.ExecuteSoftwareTrigger()
+        self._awaited[number].append(due)
+
+    def _collect(self, until: float) -> Iterator[Strip | Loss]:
+        """Read triggered frames until that time, and beyond it while a camera is too many behind."""
+        while (most := max(map(len, self._awaited))) and (most >= MOST_AWAITED or time.monotonic() < until):
+            for event in self.driver.poll(WAIT_MS) or ():
+                due = self._awaited[event.camera].popleft() if self._awaited[event.camera] else 0.0
+                yield replace(event, arrived=due) if isinstance(event, Strip) else event
+            if not self._connected() or self._closing.is_set():
+                for awaited in self._awaited:
+                    awaited.clear()

@@ -18,7 +18,7 @@ from drivers.line import EMULATOR, CameraSettings, LineSettings
 from drivers.recording import Recording
 from simulators.emulator import Emulated
 from simulators.replay import Looped
-from tests.small_line import assemble, assert_in_place, losses, record, roll
+from tests.small_line import assert_in_place, losses, record, roll
 
 LINE = LineSettings(device_class=EMULATOR, recording="unused", packet_size=4000, exposure_us=61)
 
@@ -62,13 +62,12 @@ def test_a_feature_file_is_loaded_but_cannot_turn_the_trigger_off(tmp_path):
 
 
 def test_failed_grabs_are_lost_lines_though_their_pixels_look_good(recording):
-    source, events = Emulated(recording, None, 1), []
-    for event in source.strips():
-        if not events:
-            nodes = source.driver.channels[1].device.nodes
-            nodes["ForceFailedBufferCount"].Value = 2
-            nodes["ForceFailedBuffer"].Execute()
-        events.append(event)
+    source = Emulated(recording, None, 1)
+    source.driver.start_all()
+    nodes = source.driver.channels[1].device.nodes
+    nodes["ForceFailedBufferCount"].Value = 2
+    nodes["ForceFailedBuffer"].Execute()
+    events = list(source.strips())
     assert losses(events) == [Loss(1, line, 256, "failed frame") for line in (0, 256)]
     assert_in_place(events, recording)
 
@@ -95,13 +94,14 @@ def test_strips_waits_through_silence_and_ends_when_closed_from_another_thread(r
 
 def reconnections(recording, times):
     """Remove a camera again and again, yielding the events in between."""
-    source, events = Emulated(recording, None, None), []
+    source, events, removed = Emulated(recording, None, None), [], False
     source.driver._clock = lambda: 100 * time.monotonic()  # shortens the back-off
     for event in source.strips():
-        events.append(event)
+        removed = removed and isinstance(event, Strip)  # frames from before the removal may still come
+        events += [] if removed else [event]
         if sum(isinstance(event, Strip) for event in events) == 6:
             yield events
-            events, times = [], times - 1
+            events, times, removed = [], times - 1, True
             source.driver.channels[-1].device.nodes["FirePnPCallback"].Execute()
             if not times:
                 source.close()
@@ -111,7 +111,10 @@ def test_cameras_without_counters_restart_together_and_say_that_position_was_los
     before, after = reconnections(recording, 2)
     assert not losses(before)
     assert {loss.camera for loss in losses(after) if not loss.length_known} == {0, 1, 2}
-    assert np.array_equal(assemble(after)[0][-256:], assemble(before)[0][-256:])
+    first_strips = [
+        next(e.pixels for e in events if isinstance(e, Strip) and not e.camera) for events in (before, after)
+    ]
+    assert np.array_equal(*first_strips)
 
 
 def levels():
