@@ -33,7 +33,8 @@ def run_demo(data: Path | None, serve: bool, port: int | None) -> None:
         record = play(replay_config(data, STYLE, {"source": str(recording)}, {}, port), serve=False)
         print(roll_text({**record, "source": "Simulated roll"}), "", sep="\n")
         print(*_comparison(roll.truth, record["defects"], roll.calibration.scale.mm_per_line), sep="\n", flush=True)
-        if serve or port:
+        interrupted = record["length_m"] < ROLL.length_m - 0.01
+        if (serve or port) and not interrupted:
             config = replay_config(data, STYLE, {"source": str(recording), "loops": None}, {}, port)
             print(
                 f"\nThe roll now loops. The console is at http://127.0.0.1:{config.web.port}/ until Ctrl-C", flush=True

@@ -150,7 +150,8 @@ class Keeper:
         self._line.take_health(health)
         if self._going or not self._line.settled or len(health.workers) < self._workers_wanted:
             return
-        self._going = self._line.reading = True
+        self._going = True
+        self._line.go()
         self._failure = ""
         self._slow_start_at = None
         self._tell(Go())

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -84,6 +85,9 @@ class Line:
             self.schedule.send(plan)
         self.schedule.latest = plans[-1]
 
+    def go(self) -> None:
+        self.reading, self.schedule.blind = True, False
+
     def cross_border(self, recording: str) -> None:
         self._leave_roll("")
         plan = self.schedule.pending.popleft()
@@ -96,8 +100,10 @@ class Line:
     def interrupt(self) -> None:
         """Acquisition has died, and nobody knows how much cloth passes until it is back."""
         if self._resumed is None:
-            pending = self.schedule.pending
-            self._resumed = self.roll.plan if self.roll.begun else pending.popleft()
+            plans = [self.roll.plan] * self.roll.begun + list(self.schedule.pending)
+            self._resumed, *pending = (replace(plan, late=plan.order is not None) for plan in plans)
+            self.schedule.pending = deque(pending)
+        self.schedule.blind = True
         if self.once:
             self._keep(self._unknown(causes.RESTART), None)
         else:

@@ -37,6 +37,7 @@ class Plan:
     style: Style | None
     order: Order | None = None  # None: nobody started a roll
     roll_id: int | None = None  # set if it goes on with a stored roll
+    late: bool = False  # it was started before the cameras were being read, so its beginning may have passed unseen
 
 
 class OpenRoll:
@@ -183,9 +184,9 @@ class OpenRoll:
         writer = RollWriter.start(
             self._store, facts, order.number, order.lot, self._rules, self._source, self._first_line
         )
-        self.plan = replace(plan, roll_id=writer.roll_id)
         self._news.announce("roll started", writer.roll_id, text=order.number)
-        return writer
+        self.plan = replace(plan, roll_id=writer.roll_id)
+        return self._open() if plan.late else writer
 
     def _leave(self, writer: RollWriter, suspend: bool) -> None:
         self._announce(writer, writer.suspend() if suspend else writer.end())

@@ -33,6 +33,7 @@ class Schedule:
         self._styles = Styles(data)
         self._queue_file = data / "queued.json"
         self._tell = tell
+        self.blind = True  # the cameras are not being read
         self.scale: Scale | None = None
         self.pending: deque[Plan] = deque()
         self.latest = Plan(None)
@@ -65,7 +66,7 @@ class Schedule:
     def start(self, order: Order) -> None:
         style = self._style_for(order)
         number = order.number.strip() or time.strftime("%Y%m%d-%H%M%S")
-        self.cut(Plan(style, replace(order, number=number, style=style.name)))
+        self.cut(Plan(style, replace(order, number=number, style=style.name), late=self.blind))
 
     def end(self) -> None:
         """Cloth that follows is still inspected, and kept as a roll that nobody started."""

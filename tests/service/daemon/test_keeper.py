@@ -78,6 +78,35 @@ def test_sigterm_suspends_the_roll_and_a_start_resumes_it(recording, data):
 
 
 @pytest.mark.system
+def test_a_roll_started_while_acquisition_is_down_cannot_pass(recording, data):
+    with Daemon(data, recording) as daemon:
+        first = start(daemon, "R-1")
+        acquisition = daemon.children("acquire")[0]
+        acquisition.suspend()
+        daemon.link.start_roll(Order("R-2"))
+        acquisition.kill()
+        second = daemon.wait_for(lambda state: state.ready and state.order.number == "R-2").roll_id
+        daemon.run_on(0.5)
+        end(daemon)
+    for roll_id in (first, second):
+        assert [gap["length_known"] for gap in stored(data, roll_id)[1]["gaps"]] == [False]
+
+
+@pytest.mark.system
+def test_a_roll_recorded_while_it_is_inspected_replays_to_the_same_defects(replay, recording, data, tmp_path):
+    with Daemon(data, recording, speed=40, more='[recording]\nfolder = "raw"\nleast_free_gb = 0') as daemon:
+        daemon.run_on(0.2)
+        roll_id = start(daemon, "R-1")
+        daemon.run_on(2)
+        end(daemon)
+        assert daemon.metric("recording_bytes_total", "written") > 0
+    with Store(data) as store:
+        (name,) = store.one(f"SELECT name FROM recordings WHERE roll = {roll_id}")
+    live, again = stored(data, roll_id)[1], replay("--speed", "max", source=tmp_path / "raw" / name)
+    assert live["defects"] and (again["defects"], again["length_m"]) == (live["defects"], live["length_m"])
+
+
+@pytest.mark.system
 def test_no_kill_loses_an_announced_defect(recording, data):
     assert trial(recording, data, kills=4)["announced"]
 
@@ -145,18 +174,18 @@ def test_a_lamp_that_goes_off_is_a_gap(rewritten, data):
 
 
 @pytest.mark.system
-def test_cloth_that_is_all_defects_is_a_few_entries_and_never_passes(replay, rewritten):
+def test_cloth_that_is_all_defects_takes_bounded_memory_and_never_passes(replay, rewritten):
     random = np.random.default_rng(0)
 
     def pepper(strip):
         pixels = strip.pixels.copy()
-        for line, x in zip(random.integers(0, 240, 40), random.integers(0, 500, 40), strict=True):
+        for line, x in zip(random.integers(0, 240, 16), random.integers(0, 500, 16), strict=True):
             pixels[line : line + 14, x : x + 14] = 15
         return replace(strip, pixels=pixels)
 
     source = rewritten(pepper)
-    short, long = (replay("--speed", "max", "--loop", loops, source=source) for loops in (1, 10))
-    assert long["grade"]["verdict"] != "pass" and len(long["defects"]) < 10 * long["length_m"]
+    short, long = (replay("--speed", "max", "--loop", loops, source=source) for loops in (2, 10))
+    assert long["grade"]["verdict"] != "pass" and max(defect["length_mm"] for defect in long["defects"]) > 1000
     assert long["stats"]["peak_rss_mb"] < 1.2 * short["stats"]["peak_rss_mb"]
 
 

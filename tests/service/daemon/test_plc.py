@@ -122,7 +122,7 @@ def test_a_plc_runs_rolls_and_is_told_of_defects_and_blindness(recording, data):
 @pytest.mark.system
 def test_a_dead_encoder_stops_inspection_and_spoils_the_roll(recording, data):
     port = free_port()
-    more = f'[plc]\nport = {port}\nline_running = true\nsilence_s = 0.5'
+    more = f"[plc]\nport = {port}\nline_running = true\nsilence_s = 0.5"
     with Daemon(data, recording, speed=0.1, more=more) as daemon, Machine(port) as machine:  # a strip in 20 s
         daemon.wait_for(lambda state: state.ready)
         daemon.link.start_roll(Order("blind"))
