@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from drivers.camera import Calibration, CameraCalibration, Loss, Strip
+from drivers.spans import end_line as end_of
 from kernels.jit import U8, U16
 from kernels.shading import DARK_ONE, GAIN_ONE, shade
 from service.model import Box, Gap
@@ -28,10 +29,6 @@ def shares(calibration: Calibration) -> list[tuple[int, int]]:
 def _fixed_point(values: np.ndarray | None, default: float, one: int, columns: slice, width: int) -> U16:
     exact = np.full(width, default) if values is None else values
     return np.asarray(np.clip(np.rint(exact[columns] * one), 0, 0xFFFF), np.uint16)
-
-
-def _lines(event: Strip | Loss) -> int:
-    return event.lines if isinstance(event, Loss) else len(event.pixels)
 
 
 @dataclass
@@ -61,7 +58,7 @@ class _Lane:
         line = first_line
         for event in self.events:
             start = event.first_line + self.offset
-            low, high = max(start, first_line), min(start + _lines(event), end_line)
+            low, high = max(start, first_line), min(end_of(event) + self.offset, end_line)
             if isinstance(event, Loss):
                 if low < high or first_line <= start < end_line:
                     lost = Box(self.x, low, self.width, high - low)
@@ -104,7 +101,7 @@ class Stitcher:
         self._give_up(event.camera, event.first_line)
         lane = self._lanes[event.camera]
         lane.events.append(event)
-        lane.next_line = max(lane.next_line, event.first_line + _lines(event))
+        lane.next_line = max(lane.next_line, end_of(event))
 
     def give_up(self, line: int) -> None:
         """Stop waiting for any camera's lines before `line`."""
@@ -120,7 +117,7 @@ class Stitcher:
     def forget(self, line: int) -> None:
         """Drop the strips that end before this web line."""
         for lane in self._lanes:
-            while lane.events and lane.events[0].first_line + _lines(lane.events[0]) + lane.offset < line:
+            while lane.events and end_of(lane.events[0]) + lane.offset < line:
                 lane.events.popleft()
 
     def arrival(self, line: int) -> float:
