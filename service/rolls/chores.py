@@ -1,6 +1,7 @@
 """All the low-priority work on stored rolls, behind one call."""
 
 import logging
+import sqlite3
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -49,8 +50,9 @@ class Chores:
             try:
                 if time.monotonic() >= rests_until and chore():
                     return True
-            except Exception:
-                log.exception("Background work failed and will be tried again")
+            except Exception as error:
+                foreseen = isinstance(error, sqlite3.OperationalError | OSError)  # such as a full disk
+                log.error("Background work failed and will be tried again: %s", error, exc_info=not foreseen)
                 self._chores[chore] = time.monotonic() + AFTER_FAILURE_S
         return False
 

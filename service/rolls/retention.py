@@ -2,7 +2,9 @@
 
 import logging
 import shutil
+import sqlite3
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from drivers.recording import is_recording
@@ -49,12 +51,12 @@ class Retention:
     def _tick(self) -> float:
         """Advance retention's own clock, and start the ageing of rolls that have ended."""
         db = self._store.db
-        with self._store.transaction():
+        # A full disk refuses this write, and that is just when room must be made.
+        with suppress(sqlite3.OperationalError), self._store.transaction():
             query = "UPDATE clock SET seconds = seconds + max(0, min(?1 - coalesce(wall, ?1), ?2)), wall = ?1"
             db.execute(query, (time.time(), LONGEST_TICK_S))
-            now: float = db.execute("SELECT seconds FROM clock").fetchone()[0]
-            db.execute("UPDATE rolls SET aged_from = ? WHERE aged_from IS NULL AND state = 'ended'", (now,))
-        return now
+            db.execute("UPDATE rolls SET aged_from = seconds FROM clock WHERE aged_from IS NULL AND state = 'ended'")
+        return float(db.execute("SELECT seconds FROM clock").fetchone()[0])
 
     def _size(self, recording: Path) -> int:
         changed = max(part.stat().st_mtime for part in (recording, *recording.iterdir()))
@@ -67,9 +69,9 @@ class Retention:
         if (folder := settings.folder) is None or not folder.is_dir():
             return False
         # Only recordings that the service tied to a roll are its own to delete.
-        query = """SELECT name, aged_from FROM recordings JOIN rolls ON id = roll
-            WHERE aged_from IS NOT NULL AND NOT held ORDER BY id, name"""
-        if (oldest := self._store.one(query)) is None:
+        query = """SELECT name, coalesce(aged_from, ?) AS aged_from FROM recordings JOIN rolls ON id = roll
+            WHERE state = 'ended' AND NOT held ORDER BY id, name"""
+        if (oldest := self._store.one(query, now)) is None:
             return False
         used = sum(self._size(path) for path in folder.iterdir() if is_recording(path))
         crowded = (

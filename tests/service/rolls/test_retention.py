@@ -1,3 +1,4 @@
+import sqlite3
 from types import SimpleNamespace
 
 import numpy as np
@@ -77,3 +78,12 @@ def test_a_full_disk_takes_recordings_at_once_but_no_young_pictures(mill):
 
 def test_room_is_made_for_the_recorder(mill):
     assert mill.run(budget_gb=0.0005) == (SPARED, ALL)
+
+
+def test_recordings_go_even_while_the_database_cannot_be_written(mill, store):
+    store.db.execute("PRAGMA query_only = ON")
+    with pytest.raises(sqlite3.OperationalError):
+        mill.run(least_free_mb=10**12)
+    assert sorted(path.name for path in mill.folder.iterdir()) == ["2", "3", "foreign"]
+    store.db.execute("PRAGMA query_only = OFF")
+    assert mill.run(least_free_mb=10**12) == (SPARED, ALL)
