@@ -13,6 +13,9 @@ def gaussian(sigma: float) -> F32:
     return np.asarray(wing / (2 * wing.sum() - 1), np.float32)
 
 
+SHARP, BOX = gaussian(0), gaussian(100)
+
+
 @kernel
 def _mirror(index: int, size: int) -> int:
     index %= 2 * size
@@ -71,12 +74,17 @@ def _smooth_row(image: F32, y: int, along: F32, across: F32, row: F32, out: F32)
 
 
 @kernel
-def smooth(image: F32, along: F32, across: F32) -> F32:
-    """Convolve with two kernels from `gaussian`: along the web (down the rows) and across it."""
-    out, row = np.empty_like(image), np.empty(image.shape[1] + 2 * REACH, np.float32)
-    for y in range(len(image)):
-        _smooth_row(image, y, along, across, row, out[y])
+def smooth_stack(images: F32, along: F32, across: F32) -> F32:
+    """Convolve each image with two kernels from `gaussian`: along the web (down the rows) and across it."""
+    out, row = np.empty_like(images), np.empty(images.shape[2] + 2 * REACH, np.float32)
+    for index in range(len(images)):
+        for y in range(images.shape[1]):
+            _smooth_row(images[index], y, along, across, row, out[index, y])
     return out
+
+
+def smooth(image: F32, along: F32, across: F32) -> F32:
+    return np.asarray(smooth_stack(image[None], along, across)[0])
 
 
 @kernel
@@ -110,6 +118,11 @@ def pool(image: F32, rows: int, columns: int) -> F32:
         for x in range(whole):
             target[x] = share * source[x]
     return out
+
+
+def pool_stack(images: F32, columns: int) -> F32:
+    """`pool` across the web only, for each image."""
+    return pool(images.reshape(-1, images.shape[2]), 1, columns).reshape(*images.shape[:2], -1)
 
 
 @kernel

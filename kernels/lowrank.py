@@ -52,22 +52,20 @@ def ordinary(values: F64 | F32, spreads: float) -> np.ndarray:
     return np.asarray(values <= middle + spreads * 1.4826 * np.median(np.abs(values - middle)))
 
 
-def background_patches(block: F64) -> F64:
-    """The columns of features (orientations, taps, patches) that the decomposition leaves to the background."""
-    return block[:, :, ordinary(saliency(decompose(block)[1]), 5)]
-
-
 def whitening(samples: F64 | F32) -> F32:
     """The matrix W for which |W f| is a sample's distance from the background that these columns span.
 
     Its rows are the principal directions, each divided by the spread of good cloth along it. The wide ones are the
     background's subspace and count for next to nothing; the rest measure the residual by its own covariance.
     """
-    good = np.ones(samples.shape[1], bool)
+    size, count = samples.shape
+    good = np.ones(count, bool)
     for _ in range(4):
-        # A defect that crosses a whole block is itself of low rank, and shows only against the other blocks.
         kept = samples[:, good].astype(np.float64)
         variances, directions = np.linalg.eigh(kept @ kept.T / kept.shape[1])
-        matrix = directions.T / np.sqrt(np.abs(variances) + RIDGE * variances.mean() + 1e-12)[:, None]
-        good = ordinary(np.linalg.norm(matrix @ samples, axis=0), 4)
+        # Few samples make some directions look quieter than they are.
+        ridge = RIDGE * variances.mean() + np.median(variances) * size / kept.shape[1] + 1e-12
+        matrix = directions.T / np.sqrt(np.abs(variances) + ridge)[:, None]
+        # A defect that crosses a whole block is itself of low rank, and shows only against the other blocks.
+        good = ordinary(np.linalg.norm(matrix.astype(np.float32) @ samples, axis=0), 3)
     return np.ascontiguousarray(matrix, np.float32)

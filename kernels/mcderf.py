@@ -6,7 +6,7 @@ to cells first loses little and leaves a 64th of the work.
 
 import numpy as np
 
-from kernels.filters import gaussian, smooth
+from kernels.filters import gaussian, smooth_stack
 from kernels.jit import F32, I16, I32, U8, kernel
 
 ORIENTATIONS = 6
@@ -86,19 +86,41 @@ def orientation_maps(pixels: U8, x: int, width: int) -> F32:
 @kernel
 def _sample(sharp: F32, blurred: F32, taps: I32, first_row: int, out: F32) -> None:
     rows, columns = sharp.shape
-    ring = np.empty(columns + 6, np.float32)
-    inner = ring[2:]
-    for tap in range(len(taps)):
-        for patch_row in range(out.shape[1]):
-            y = min(max(PATCH_CELLS * (first_row + patch_row) + taps[tap, 1], 0), rows - 1)
-            a, b = sharp[y], blurred[y]
-            for i in range(columns):
-                inner[i] = a[i] - b[i]
-            ring[:2] = inner[0]
-            inner[columns:] = inner[columns - 1]
-            source, target = ring[2 + taps[tap, 2] :], out[tap, patch_row]
-            for i in range(len(target)):
-                target[i] = source[2 * i]
+    # Even and odd columns apart, with the outermost repeated, so that every tap is a plain copy.
+    halves = np.empty((2, columns // 2 + 2), np.float32)
+    even, odd = halves[0, 1:], halves[1, 1:]
+    for line in range(PATCH_CELLS * first_row - 1, PATCH_CELLS * (first_row + out.shape[1]) + 1):
+        a, b = sharp[min(max(line, 0), rows - 1)], blurred[min(max(line, 0), rows - 1)]
+        for i in range(columns // 2):
+            even[i] = a[2 * i] - b[2 * i]
+            odd[i] = a[2 * i + 1] - b[2 * i + 1]
+        halves[1, 0], halves[0, -1] = even[0], odd[columns // 2 - 1]
+        for tap in range(len(taps)):
+            patch_row, between = divmod(line - taps[tap, 1], PATCH_CELLS)
+            if not between and 0 <= patch_row - first_row < out.shape[1]:
+                source, target = halves[taps[tap, 2] % 2, 1 + taps[tap, 2] // 2 :], out[tap, patch_row - first_row]
+                for i in range(len(target)):
+                    target[i] = source[i]
+
+
+@kernel
+def group_sums(features: F32, inner: tuple[int, int, int, int], rows: int, columns: int) -> F32:
+    """Sums of whole groups of rows x columns (1 or 4) patches, of those in `inner`: top, bottom, left and right.
+
+    Groups count from the first row and from `left`.
+    """
+    top, bottom, left, right = inner
+    out = np.zeros((len(features), features.shape[1] // rows, (right - left) // columns), np.float32)
+    for index in range(len(features)):
+        for y in range(top, min(bottom, out.shape[1] * rows)):
+            source, target = features[index, y, left:], out[index, y // rows]
+            if columns == 1:
+                for i in range(len(target)):
+                    target[i] += source[i]
+            else:
+                for i in range(len(target)):
+                    target[i] += source[4 * i] + source[4 * i + 1] + source[4 * i + 2] + source[4 * i + 3]
+    return out
 
 
 def features(maps: F32, first_row: int, rows: int) -> F32:
@@ -107,10 +129,11 @@ def features(maps: F32, first_row: int, rows: int) -> F32:
     Each tap is a difference of Gaussians of an orientation map, at the scale of its ring.
     """
     out = np.empty((len(maps), len(TAPS), rows, maps.shape[2] // PATCH_CELLS), np.float32)
-    for sharp, matrix in zip(maps, out, strict=True):
-        first = 0
-        for ring, weights in zip(RINGS, _WEIGHTS, strict=True):
-            blurred = smooth(sharp, weights, weights)
-            _sample(sharp, blurred, TAPS[first : first + len(ring)], first_row, matrix[first : first + len(ring)])
-            sharp, first = blurred, first + len(ring)
+    first = 0
+    for ring, weights in zip(RINGS, _WEIGHTS, strict=True):
+        blurred = smooth_stack(maps, weights, weights)
+        for index in range(len(maps)):
+            taps = slice(first, first + len(ring))
+            _sample(maps[index], blurred[index], TAPS[taps], first_row, out[index, taps])
+        maps, first = blurred, first + len(ring)
     return out

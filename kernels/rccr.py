@@ -59,12 +59,12 @@ def _count(sums: U8, lefts: I32, origin: int, width: int, total: int, packed: np
 
 
 @kernel
-def pattern_counts(pixels: U8, x: int, levels: U8, tops: I32, lefts: I32, height: int, width: int) -> F32:
-    """Counts (tops, 16, lefts) of the patterns a + 2b + 4c that lie wholly in each unit: along rows, then columns.
+def histograms(pixels: U8, x: int, levels: U8, tops: I32, lefts: I32, height: int, width: int) -> F32:
+    """Shares (16, tops, lefts) of the patterns a + 2b + 4c that lie wholly in each unit: along rows, then columns.
 
     A bit is set where pixels[:, x + i] exceeds levels[unit row, i]; `lefts` count from `x` and ascend.
     """
-    counts = np.empty((len(tops), BINS, len(lefts)), np.float32)
+    counts = np.empty((BINS, len(tops), len(lefts)), np.float32)
     bits = np.zeros((3, SPAN + 64), np.uint8)
     across, along = np.empty(7 * SPAN, np.uint8), np.empty(7 * SPAN, np.uint8)
     packed = np.empty((2, SPAN), np.int64)
@@ -84,12 +84,8 @@ def pattern_counts(pixels: U8, x: int, levels: U8, tops: I32, lefts: I32, height
                 if y >= 2:
                     _add_moments(bits[(y - 2) % 3], bits[(y - 1) % 3], line, along)
             units = lefts[first:last]
-            _count(across, units, origin, width - 2, height * (width - 2), packed, counts[row, :8, first:last])
-            _count(along, units, origin, width, (height - 2) * width, packed, counts[row, 8:, first:last])
+            _count(across, units, origin, width - 2, height * (width - 2), packed, counts[:8, row, first:last])
+            _count(along, units, origin, width, (height - 2) * width, packed, counts[8:, row, first:last])
             first = last
+    counts /= np.float32(height * (width - 2) + (height - 2) * width)
     return counts
-
-
-def histograms(counts: F32, height: int, width: int) -> F32:
-    """Counts as the paper's probabilities: the 16 bins of a unit sum to one."""
-    return np.asarray(counts * np.float32(1 / (height * (width - 2) + (height - 2) * width)))

@@ -72,7 +72,8 @@ def calm_rims(values: F32, rows: I32, columns: I32, size: tuple[int, int], share
 @kernel
 def paint(
     values: F32,
-    level: F32,
+    levels: F32,
+    bounds: tuple[float, float],
     rows: I32,
     columns: I32,
     scale: tuple[float, float, float],
@@ -83,10 +84,12 @@ def paint(
 ) -> None:
     """Raise `scores` to (values / level - zero) / (one - zero) wherever that reaches `least`.
 
-    `scale` is (zero, one, least). Value (y, x) covers the cells from rows[0, y] to rows[1, y], and so for columns.
+    The level is held within `bounds`. `scale` is (zero, one, least).
+    Value (y, x) covers the cells from rows[0, y] to rows[1, y], and so for columns.
     A `subdued` channel's scores level off toward 2, so that a sharper channel gives a strong defect its extent.
     """
     zero, one, least = scale
+    level = np.minimum(np.maximum(levels, np.float32(bounds[0])), np.float32(bounds[1]))
     bar = np.float32(zero + least * (one - zero))
     for y in range(len(values)):
         row, hot = values[y], False
@@ -131,12 +134,13 @@ def _outshone(scores: F32, y: int, x: int, reach: int, share: float) -> bool:
 
 
 @kernel
-def patches(scores: F32, winners: U8, overhangs: I32, weights: F32, first: int, end: int) -> tuple[I32, F32]:
+def patches(scores: F32, winners: U8, traits: I32, weights: F32, first: int, end: int) -> tuple[I32, F32]:
     """The connected patches of scoring cells in rows `first` to `end`, across holes of up to LINK - 1 cells.
 
     A row each: left, top, right and bottom (inclusive), the peak's x and y, and a bit for each channel that wins
     a cell at half the peak or more. Cells that only catch the spill of a stronger neighbour are left out, and
-    each cell counts toward the box as if it lay further in by its channel's overhang (along, across).
+    each cell counts toward the box as if it lay further in by its channel's overhang.
+    `traits` has a row a channel: the overhang along and across, and whether it is free of ringing.
     Beside the rows comes each patch's sum of its cells' channel `weights`.
     """
     width = scores.shape[1]
@@ -148,7 +152,9 @@ def patches(scores: F32, winners: U8, overhangs: I32, weights: F32, first: int, 
         for x in range(width):
             hot |= row[x] > 0
         for x in range(width if hot else 0):
-            if row[x] > 0 and not _outshone(scores, y, x, *SPILL) and not _outshone(scores, y, x, *RINGING):
+            if row[x] <= 0 or _outshone(scores, y, x, *SPILL):
+                continue
+            if traits[winners[y, x], 2] or not _outshone(scores, y, x, *RINGING):
                 waiting[y, x] = True
                 cells[count] = y * width + x
                 count += 1
@@ -166,7 +172,7 @@ def patches(scores: F32, winners: U8, overhangs: I32, weights: F32, first: int, 
             y, x = queue[done] // width, queue[done] % width
             done += 1
             sums[total] += weights[winners[y, x]]
-            along, across = overhangs[winners[y, x]]
+            along, across = traits[winners[y, x], :2]
             left, right = min(left, x + across), max(right, x - across)
             top, bottom = min(top, y + along * (y > first)), max(bottom, y - along * (y < end - 1))
             if scores[y, x] > scores[peak_y, peak_x]:
@@ -178,7 +184,7 @@ def patches(scores: F32, winners: U8, overhangs: I32, weights: F32, first: int, 
                         queue[size] = v * width + u
                         size += 1
         left, top, right, bottom = min(left, peak_x), min(top, peak_y), max(right, peak_x), max(bottom, peak_y)
-        blunt = overhangs[winners[peak_y, peak_x]].max() > 1 and max(right - left, bottom - top) < BLUNT_SPILL[0]
+        blunt = traits[winners[peak_y, peak_x], :2].max() > 1 and max(right - left, bottom - top) < BLUNT_SPILL[0]
         if blunt and _outshone(scores, peak_y, peak_x, *BLUNT_SPILL):
             sums[total] = 0
             continue

@@ -33,6 +33,6 @@ class Drift:
             self._usual = np.where(known[0] >= 3, middle, np.nan).astype(np.float32)
         self._tiles += 1
         if self._usual is None:
-            return np.zeros_like(levels)
+            return np.zeros(levels.shape, np.float32)
         change = levels - self._usual[:, None]
         return np.where(whole & np.isfinite(change), change, np.float32(0))

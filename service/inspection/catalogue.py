@@ -16,6 +16,7 @@ class Channel:
     least_share: float = 0.0
     overhang: tuple[int, int] = (0, 0)  # cells, along and across, by which its response outgrows a defect
     evidence: float = 0.0  # independent samples in one cell; they add up along a faint line
+    follows_yarn: bool = False  # it traces a faint line right up to the knot that starts it
     wide: bool = False  # a defect would raise its local level, so it borrows the level of spots
     drift: bool = False  # it compares with earlier cloth and has no local level
 
@@ -33,17 +34,17 @@ CHANNELS = {
     "bright stain": Channel("contrast", 6.0, 0.1, wide=True),
     "dark cloud": Channel("contrast", 3.5, 0.06, wide=True),
     "bright cloud": Channel("contrast", 8.0, 0.1, wide=True),
-    "dark warp": Channel("contrast", 4.0, overhang=(2, 0), evidence=0.15),
-    "bright warp": Channel("contrast", 5.5, overhang=(2, 0), evidence=0.15),
-    "dark weft": Channel("contrast", 4.0, overhang=(0, 4), evidence=0.08),
-    "bright weft": Channel("contrast", 4.0, overhang=(0, 4), evidence=0.08),
+    "dark warp": Channel("contrast", 4.0, overhang=(2, 0), evidence=0.15, follows_yarn=True),
+    "bright warp": Channel("contrast", 5.5, overhang=(2, 0), evidence=0.15, follows_yarn=True),
+    "dark weft": Channel("contrast", 4.0, overhang=(0, 4), evidence=0.08, follows_yarn=True),
+    "bright weft": Channel("contrast", 4.0, overhang=(0, 4), evidence=0.08, follows_yarn=True),
     "shade": Channel("contrast", 1.0, 0.1, overhang=(7, 7), drift=True),
     "density": Channel("contrast", 1.0, 0.35, overhang=(7, 7), drift=True),
-    "bar": Channel("contrast", 4.0, 0.2, overhang=(1, 12), drift=True),
+    "bar": Channel("contrast", 4.0, 0.15, overhang=(2, 0), drift=True),
     "rccr": Channel("rccr", 2.0, overhang=(1, 1)),
-    "rccr warp": Channel("rccr", 2.0, overhang=(5, 1)),
+    "rccr warp": Channel("rccr", 2.0, overhang=(5, 1), evidence=0.02),
     "rccr weft": Channel("rccr", 2.0, overhang=(1, 5)),
     "low-rank": Channel("low-rank", 1.5, overhang=(1, 1), evidence=0.1),
-    "low-rank warp": Channel("low-rank", 2.0, overhang=(5, 1)),
+    "low-rank warp": Channel("low-rank", 2.0, overhang=(5, 1), evidence=0.02),
     "low-rank weft": Channel("low-rank", 2.0, overhang=(1, 8)),
 }

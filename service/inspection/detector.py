@@ -4,19 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from kernels.jit import F32, U8
-from kernels.scoring import calm_rims, paint
 from kernels.shading import CELL
+from service.inspection.area import Area, Response, areas, whole_tile
 from service.inspection.catalogue import CHANNELS
-from service.inspection.channels import Area, Response, areas, responses
+from service.inspection.channels import responses, score
 from service.inspection.fragments import FLOOD_FRAGMENTS, bounded, find_fragments, pictured
 from service.inspection.likeness import is_foreign
 from service.inspection.style import Style, Tail
-from service.model import Band, Box, Findings, Fragment, Gap, Tile
+from service.model import Box, Findings, Fragment, Gap, Tile
 
-# Bounds on the local level, as shares of the taught one: a bare patch must not make noise look large, nor a seam
-# make itself look ordinary.
-QUIETEST, LOUDEST = 0.6, 2.5
 GLARING = 1.5
 CUT_SCORE_PER_CELL = 0.25
 
@@ -36,11 +32,10 @@ class Detector:
         fragments = [_cut_selvedge(cut) for cut in tile.cuts if self._only in (None, "contrast") and _owns(tile, cut)]
         gaps: list[Gap] = []
         for area in areas(tile):
-            found = list(responses(area, self._style.texture, self._only, seconds))
+            found = responses(area, self._style.texture, self._only, seconds)
             if is_foreign(area, found, self._style):
                 first, end = area.core
-                line = tile.band.first_line - tile.above + area.box.line + first
-                gaps.append(Gap(Box(area.box.x, line, area.box.width, end - first), "not the style"))
+                gaps.append(Gap(Box(area.box.x, area.first_line + first, area.box.width, end - first), "not the style"))
                 fragments += self._glaring(area, found)
             else:
                 fragments += self._fragments(area, found)
@@ -50,7 +45,7 @@ class Detector:
 
     def warm_up(self) -> None:
         """Compile the kernels."""
-        self.inspect(whole_tile(self._style.sample[0].copy()))
+        self.inspect(whole_tile(self._style.sample[0]))
 
     def _glaring(self, area: Area, found: list[Response]) -> list[Fragment]:
         """What is a defect even on strange cloth: a change from the cloth before, such as a bar wider than the tile,
@@ -62,7 +57,7 @@ class Detector:
         return self._fragments(area, drifts) + (marks if few and len(marks) <= FLOOD_FRAGMENTS // 4 else [])
 
     def _fragments(self, area: Area, found: list[Response]) -> list[Fragment]:
-        scores = np.zeros((area.box.lines // CELL, area.box.width // CELL), np.float32)
+        scores = np.zeros(area.cells, np.float32)
         winners = np.empty(scores.shape, np.uint8)
         for index, response in enumerate(found):
             if tail := self._tails.get(response.channel):
@@ -71,24 +66,8 @@ class Detector:
 
 
 def _raised(tail: Tail, margin: float) -> Tail:
-    return replace(tail, one=tail.zero + margin * (tail.one - tail.zero))
-
-
-def score(response: Response, tail: Tail, index: int, scores: F32, winners: U8) -> None:
-    """Raise `scores` to what this channel gives, and note in `winners` where it did. Changes the response."""
-    values, rows, columns = response.values, response.rows, response.columns
-    calm_rims(values, rows, columns, scores.shape, np.array(tail.rims, np.float32).reshape(2, -1))
-    quietest = 1 if CHANNELS[response.channel].wide else QUIETEST
-    level = np.minimum(np.maximum(response.level, quietest * tail.level), LOUDEST * tail.level)
-    subdued = tail.zero > 0 and CHANNELS[response.channel].blunt
-    paint(values, level, rows, columns, (tail.zero, tail.one, tail.faintest), subdued, index, scores, winners)
-
-
-def whole_tile(pixels: np.ndarray) -> Tile:
-    """A piece that is cloth from border to border, as a tile."""
-    lines, width = pixels.shape
-    usable = np.ones((lines // CELL, width // CELL), np.uint8)
-    return Tile(Band(0, lines, width, (0, width)), np.ascontiguousarray(pixels), 0, usable, usable[:0])
+    """It needs more to start a defect, but follows one as far as before."""
+    return replace(tail, one=tail.zero + margin * (tail.one - tail.zero), faintest=tail.faintest / margin**0.5)
 
 
 def _owns(tile: Tile, cut: Box) -> bool:

@@ -12,7 +12,7 @@ from drivers.errors import InputError
 from drivers.images import ImageSource, image_files, read_image
 from kernels import published
 from kernels.jit import F32, U8
-from service.inspection.channels import PATCH, areas
+from service.inspection.area import PATCH, areas
 from service.inspection.pipeline import inspect
 from service.inspection.style import Style
 from service.model import Box, Defect
@@ -58,7 +58,7 @@ def judge(image: Path, mask_file: Path | None, style: Style, only: str | None, p
             del defects[number]
         unseen |= bool(progress.band.gaps) or progress.band.edges is None
         for area in areas(tile) if tile else []:
-            top = progress.band.first_line - area.tile.above + area.box.line + area.core[0]
+            top = area.first_line + area.core[0]
             lefts = range(area.box.x, area.box.end_x, BLOCK_PX)
             blocks += [Box(x, top, min(BLOCK_PX, area.box.end_x - x), area.core[1] - area.core[0]) for x in lefts]
     count, groups = cv2.connectedComponents(cv2.dilate(mask, np.ones((OFF_PX + 1, OFF_PX + 1), np.uint8)))

@@ -9,8 +9,8 @@ import numpy as np
 from kernels.jit import F32, U8
 from kernels.scoring import patches
 from kernels.shading import CELL
+from service.inspection.area import Area
 from service.inspection.catalogue import Channel
-from service.inspection.channels import Area
 from service.inspection.style import LEAST_THRESHOLD
 from service.model import Box, Fragment, Picture, Tile
 
@@ -24,9 +24,9 @@ SHORTEST_LINE_PX = {"warp": 64, "weft": 128}
 def find_fragments(area: Area, scores: F32, winners: U8, channels: Sequence[Channel]) -> Iterator[Fragment]:
     """The patches of the area's core that score, in web positions."""
     first, end = ((line + CELL // 2) // CELL for line in area.core)
-    overhangs = np.array([channel.overhang for channel in channels], np.int32).reshape(-1, 2)
-    x, line = area.box.x, area.tile.band.first_line - area.tile.above + area.box.line
-    places, sums = patches(scores, winners, overhangs, np.array([c.evidence for c in channels], np.float32), first, end)
+    traits = np.array([(*channel.overhang, channel.follows_yarn) for channel in channels], np.int32).reshape(-1, 3)
+    x, line = area.box.x, area.first_line
+    places, sums = patches(scores, winners, traits, np.array([c.evidence for c in channels], np.float32), first, end)
     for (left, top, right, bottom, peak_x, peak_y, bits), evidence in zip(places.tolist(), sums.tolist(), strict=True):
         box = Box(x + left * CELL, line + top * CELL, (right - left + 1) * CELL, (bottom - top + 1) * CELL)
         score, direction = round(float(scores[peak_y, peak_x]), 3), _direction(box)

@@ -31,10 +31,12 @@ def _linked(a: Fragment, b: Fragment, threshold: float) -> bool:
     if plain and max(across, along) <= NEAR_PX:
         return True
     direction = a.line or b.line
-    if not direction or (a.line != b.line and (not plain or bool(a.line and b.line))):
+    if not direction or (a.line and b.line and a.line != b.line):
+        return False
+    if any(not each.line and each.score < PLAIN_SHARE * threshold for each in (a, b)):
         return False
     ahead, aside = (along, across) if direction == "warp" else (across, along)
-    reach = DASH_PX[direction] if plain else DASH_PX[direction] // 3
+    reach = DASH_PX[direction] if plain and a.line == b.line else DASH_PX[direction] // 3
     return ahead <= reach and aside <= SLANT * ahead
 
 
@@ -163,7 +165,7 @@ class Joiner:
             track.number = self._count
         peak, picture = track.peak, track.picture()
         edges = track.band.edges or (0, track.band.width_px)
-        shown = picture and (picture.x, picture.line, picture.pixels.size)
+        shown = (picture.x, picture.line, picture.pixels.size) if picture else None
         fresh, track.shown = shown != track.shown, shown
         return Defect(
             number=track.number,

@@ -3,11 +3,12 @@
 import numpy as np
 
 from kernels.jit import U8
-from service.inspection.channels import Area, Response
+from service.inspection.area import Area, Response
 from service.inspection.style import Style
 
 FINE_CONTRAST = (0.55, 2.0)  # the level of specks, for its grey, as a share of the taught one
 MOST_STRANGENESS = 3.8  # the product of the RCCR and the low-rank level, likewise
+WIDE_PX = 512  # one defect can take up most of a narrower piece, so the limits are looser there
 PLAIN, TWILL = 0.06, 0.2  # slants; cloth between them may be either
 
 
@@ -27,9 +28,11 @@ def is_foreign(area: Area, found: list[Response], style: Style) -> bool:
     if len(levels) < 3:
         return False
     light = (float(np.median(area.pixels[::4, ::32].mean(axis=0))) + 1) / (style.look.grey + 1)
-    if not FINE_CONTRAST[0] < levels["dark speck"] / light < FINE_CONTRAST[1]:
+    slack = 1 if area.box.width >= WIDE_PX else 2
+    if not FINE_CONTRAST[0] / slack < levels["dark speck"] / light < FINE_CONTRAST[1] * slack:
         return True
-    if levels["rccr"] * levels["low-rank"] / light > MOST_STRANGENESS:
+    strangeness = levels["low-rank"] / light
+    if strangeness > 1.5 and strangeness * levels["rccr"] > MOST_STRANGENESS * slack**2:  # a bar raises RCCR's alone
         return True
     if area.tile.band.file:
         return False  # a photograph may be turned, which slants any weave

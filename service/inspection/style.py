@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from drivers.camera import Scale
 from drivers.errors import InputError
 from drivers.files import write_atomically
+from service.inspection.catalogue import CHANNELS
 from service.model import Look
 
 FORMAT = 1
@@ -20,7 +21,6 @@ DETECTOR_VERSION = 1  # raise it when a change to a channel makes taught numbers
 HOLE_THAT_MUST_BE_SEEN_MM = 5.0
 LEAST_THRESHOLD = 0.5  # workers return nothing fainter on its own
 LONGEST_NAME_BYTES = 80
-_ARRAYS = ("unit_whitening", "patch_whitening")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +30,7 @@ class Texture:
     repeat_px: tuple[float | None, float | None]  # across, along
     unit_px: tuple[int, int]  # across, along
     slant: float
-    unit_whitening: NDArray[np.float32]  # (views, 16, 16)
-    patch_whitening: NDArray[np.float32]  # (views, n, n), over all orientations and taps
+    whitening: dict[str, NDArray[np.float32]]  # by channel: from features to distances
 
 
 @dataclass(frozen=True)
@@ -100,8 +99,9 @@ class Style:
             )
 
     def to_bytes(self) -> bytes:
-        facts = asdict(self) | {"format": FORMAT, "detector_version": DETECTOR_VERSION}
-        arrays = {name: facts["texture"].pop(name) for name in _ARRAYS}
+        facts = asdict(self)
+        facts |= {"format": FORMAT, "detector_version": DETECTOR_VERSION}
+        arrays = facts["texture"].pop("whitening")
         arrays["sample"] = facts.pop("sample")
         file = io.BytesIO()
         np.savez(file, facts=np.frombuffer(json.dumps(facts).encode(), np.uint8), **arrays)
@@ -117,7 +117,9 @@ class Style:
                 parts = {
                     "scale": Scale(**facts["scale"]),
                     "look": Look(**facts["look"]),
-                    "texture": Texture(**facts["texture"], **{name: arrays[name] for name in _ARRAYS}),
+                    "texture": Texture(
+                        **facts["texture"], whitening={name: arrays[name] for name in CHANNELS if name in arrays}
+                    ),
                     "tails": {name: Tail(**tail) for name, tail in facts["tails"].items()},
                     "sample": arrays["sample"],
                 }

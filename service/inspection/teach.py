@@ -7,25 +7,13 @@ import numpy as np
 
 from drivers.camera import Scale, Source
 from drivers.errors import InputError
-from kernels import lowrank, mcderf, rccr
 from kernels.jit import U8
-from kernels.period import find_repeat
 from kernels.shading import CELL, measure_cells
 from service.acquisition.columns import find_bad_columns, level_columns
-from service.inspection.channels import (
-    PATCH,
-    Area,
-    areas,
-    grey_pyramid,
-    patch_features,
-    patch_views,
-    unit_histograms,
-    unit_views,
-)
-from service.inspection.detector import whole_tile
-from service.inspection.likeness import slant
+from service.inspection.area import PATCH, Area, areas, whole_tile
+from service.inspection.backgrounds import learn_backgrounds
 from service.inspection.pipeline import tiles_of
-from service.inspection.style import Style, Texture, check_name
+from service.inspection.style import Style, check_name
 from service.inspection.tails import WINDOW_CELLS, Fit, fit_tails
 from service.inspection.trial import try_standard_flaws, weigh
 from service.model import Look, Tile
@@ -35,7 +23,6 @@ BLOCKS = 48
 BLOCK_PX = (256, 512)
 LEAST_SIDE_PX = WINDOW_CELLS * CELL
 SAMPLE_BLOCKS = 16
-LEAST_UNIT_PX = 20
 HELD_BACK = 8  # one tile in this many is kept for the trial
 
 
@@ -75,13 +62,12 @@ def learn(
     held = sample[HELD_BACK // 2 - 1 :: HELD_BACK]
     fitted = [area for tile in sample if tile not in held for area in _cloth(tile)]
     blocks = _blocks(fitted, BLOCKS)
-    pieces = [area for block in blocks for area in areas(whole_tile(block))]
-    texture = _texture(pieces)
-    fit = fit_tails(fitted, pieces, texture, scale, false_per_100m)
+    usual = learn_backgrounds([area for block in blocks for area in areas(whole_tile(block))])
+    fit = fit_tails(fitted, usual, scale, false_per_100m)
     grey, detail = np.median([[np.median(cells) for cells in measure_cells(block)] for block in blocks], axis=0)
     look = replace(look, grey=float(grey), detail=float(detail / max(grey, 1)))
-    taught_m2 = fit.windows * LEAST_SIDE_PX**2 * scale.mm_per_px * scale.mm_per_line / 1e6
-    style = Style(name, scale, look, texture, fit.tails, taught_m2, false_per_100m, np.stack(blocks[:SAMPLE_BLOCKS]))
+    kept, taught_m2 = np.stack(blocks[:SAMPLE_BLOCKS]), fit.windows * fit.window_m2
+    style = Style(name, scale, look, usual.texture, fit.tails, taught_m2, false_per_100m, kept)
     background = _background(sample)
     style = replace(style, margins=weigh(style, blocks, background))
     unseen = [area for tile in held for area in _cloth(tile)] or fitted
@@ -119,29 +105,3 @@ def _blocks(cloth: list[Area], most: int) -> list[U8]:
     ]
     chosen = (places[i] for i in np.random.default_rng(0).permutation(len(places))[:most])
     return [area.pixels[:lines, x : x + width].copy() for area, x in chosen]
-
-
-def _unit(repeat: float | None, room: int) -> int:
-    """A whole number of repeats that is as nearly a whole number of pixels as a small unit allows."""
-    if repeat is None or repeat > min(room, rccr.LARGEST_UNIT):
-        return 24
-    least = int(np.ceil(LEAST_UNIT_PX / repeat))
-    sizes = [n * repeat for n in range(least, max(least, int(32 / repeat)) + 1)]
-    return round(min(sizes, key=lambda size: abs(size - round(size))))
-
-
-def _texture(blocks: list[Area]) -> Texture:
-    repeat = find_repeat([area.pixels for area in blocks[:12]])
-    unit = _unit(repeat[0], blocks[0].box.width), _unit(repeat[1], blocks[0].box.lines)
-    histograms = [unit_histograms(area, grey_pyramid(area)[4], unit)[0] for area in blocks]
-    views = zip(*map(unit_views, histograms), strict=True)
-    unit_whitening = np.stack([lowrank.whitening(np.hstack(list(np.concatenate(view)))) for view in views])
-    # The rings of the outermost patches reach past the block.
-    features = [patch_features(area, mcderf.ORIENTATIONS)[:, :, 1:-1] for area in blocks]
-    inner = (f[..., 1:-1].reshape(*f.shape[:2], -1).astype(np.float64) for f in features)
-    background = [lowrank.background_patches(block) for block in inner]
-    _, *lines = zip(*(patch_views(np.concatenate(f[: mcderf.INDEPENDENT])) for f in features), strict=True)
-    samples = [np.concatenate(np.concatenate(background, axis=2)[: mcderf.INDEPENDENT])]
-    samples += [np.hstack([block.reshape(len(block), -1) for block in view]) for view in lines]
-    twill = float(np.median([slant(area.pixels) for area in blocks]))
-    return Texture(repeat, unit, twill, unit_whitening, np.stack([lowrank.whitening(view) for view in samples]))

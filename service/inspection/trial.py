@@ -4,7 +4,8 @@ import numpy as np
 
 from drivers.camera import Scale
 from kernels.jit import U8
-from service.inspection.detector import Detector, whole_tile
+from service.inspection.area import whole_tile
+from service.inspection.detector import Detector
 from service.inspection.style import Style
 from service.model import Box
 
@@ -35,6 +36,8 @@ def weigh(style: Style, blocks: list[U8], background: int) -> dict[str, float]:
     margins = {"contrast": 1.0}
     for name, widest in WIDEST_MARGINS.items():
         added = np.mean((contrast < 1) & (scores(name) > contrast + 0.25))
+        if name == "low-rank":  # where contrast sees little, there is nothing to give way to
+            added = max(added, np.mean(contrast < 1) / 2)
         margins[name] = round(float(np.interp(added, SHARE_ADDED, (widest, 1))), 2)
     return margins
 

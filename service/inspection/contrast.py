@@ -1,0 +1,74 @@
+"""The contrast channels: spots, stains and lines against the cloth round them, and drifts against the cloth before."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from kernels.filters import BOX, contrast, gaussian, pool, smooth
+from kernels.jit import F32
+from kernels.shading import CELL
+from service.inspection.area import Area, Response, axis, level_of
+from service.inspection.catalogue import CHANNELS
+from service.model import OVERVIEW_PX
+
+# Each in the pixels of the pyramid level that it is applied to.
+SPECK = gaussian(1.05)  # the least blur that hides a weave
+SPOT = gaussian(1.25)
+YARN = gaussian(0.8)
+GROUND = gaussian(1.0)
+LIGHT = gaussian(2.5)
+DRIFT = gaussian(1.5)
+
+
+def contrasts(area: Area) -> Iterator[Response]:
+    pyramid = area.pyramid
+    half, cells = pyramid[0], pyramid[2]
+    maps = {}
+    for n, (name, blur) in enumerate((("speck", SPECK), ("spot", SPOT), ("stain", SPOT))):
+        ground = smooth(pyramid[n + 2], GROUND, GROUND)
+        maps[name] = contrast(pyramid[n], blur, blur, ground, (4, 4), (4 >> n, 4 >> n))
+    maps["warp"] = contrast(pool(half, 4, 1), BOX, YARN, smooth(cells, BOX, GROUND), (1, 4), (1, 4))
+    maps["weft"] = contrast(pool(half, 1, 8), YARN, BOX, smooth(pool(cells, 1, 2), GROUND, BOX), (4, 1), (4, 1))
+    # The median takes out specks, which on coarse cloth would drown a faint, wide stain.
+    speckless = np.asarray(cv2.medianBlur(pyramid[3], 3), np.float32)
+    light = _resized(smooth(pyramid[4], LIGHT, LIGHT), *speckless.shape)
+    maps["cloud"] = contrast(speckless, YARN, YARN, light, (1, 1), (1, 1))
+    levels: dict[str, F32] = {}
+    for name, (bright, dark, magnitudes) in maps.items():
+        along, across = {"cloud": (2 * CELL, 2 * CELL), "weft": (CELL, 2 * CELL)}.get(name, (CELL, CELL))
+        rows, columns = axis(0, len(dark), along, area.box.lines), axis(0, dark.shape[1], across, area.box.width)
+        if CHANNELS[f"dark {name}"].wide:
+            per_grey = 1 / _resized(light.mean(axis=0)[None] + 1, 1, dark.shape[1])[0]
+            bright *= per_grey
+            dark *= per_grey
+            levels[name] = _resized(levels["spot"][None], 1, dark.shape[1])[0] * per_grey
+        else:
+            levels[name] = level_of(magnitudes, rows, columns)
+        yield Response(f"bright {name}", bright, levels[name], rows, columns)
+        yield Response(f"dark {name}", dark, levels[name], rows, columns)
+
+
+def _resized(values: F32, rows: int, columns: int) -> F32:
+    return np.asarray(cv2.resize(values, (columns, rows)), np.float32)
+
+
+def drifts(area: Area) -> Iterator[Response]:
+    """Changes too wide for any filter within a tile. They are not divided by a local level, which would hide them."""
+    box, side = area.box, OVERVIEW_PX
+    top, left = -(-box.line // side), -(-box.x // side)
+    drift = area.tile.drift[:, top : box.end_line // side, left : box.end_x // side]
+    if not drift.size:
+        return
+    rows = axis(top * side - box.line, drift.shape[1], side, box.lines)
+    columns = axis(left * side - box.x, drift.shape[2], side, box.width)
+    shade, density = map(np.ascontiguousarray, drift)
+    for name, change in (("shade", shade), ("density", density)):
+        values = np.abs(smooth(change, DRIFT, DRIFT))
+        yield Response(name, values, np.ones(values.shape[1], np.float32), rows, columns)
+    # A bar crosses the whole cloth, so it alone moves both quartiles of a row the same way.
+    ranked = np.sort(density, axis=1)
+    low, high = (ranked[:, ranked.shape[1] * quarter // 4, None] for quarter in (1, 3))
+    low, high = low - np.sort(low, axis=0)[len(low) // 2], high - np.sort(high, axis=0)[len(high) // 2]
+    values = np.minimum(np.abs(low), np.abs(high)) * (low * high > 0)
+    yield Response("bar", values, np.ones(1, np.float32), rows, axis(0, 1, box.width, box.width))
