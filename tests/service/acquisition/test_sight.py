@@ -27,6 +27,13 @@ def test_a_fading_camera_is_a_warning_first_and_then_a_gap_on_its_share(fault, w
     assert first[cause, 480] - first[warning] > 1000
 
 
+@pytest.mark.parametrize("fault", [{"kind": "failed frames", "length_m": 0.5}, {"kind": "light", "share": 0}])
+def test_the_side_of_a_blind_camera_is_no_defect(fault):
+    defects, gaps = inspected(machine(roll(1), fault | {"at_m": 0, "camera": 1}), style())
+    assert {gap.box.x for gap in gaps} == {480}
+    assert not defects
+
+
 def test_a_new_lot_with_defects_is_no_cause_for_alarm():
     assert not watch(roll(2, brightness=0.8, stretch=1.02, defects=8, seam_m=[1]), style().look)
 
