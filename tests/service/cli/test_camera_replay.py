@@ -52,7 +52,7 @@ def test_the_emulator_gives_the_same_defects_as_plain_replay(prepared, replay):
     assert (emulated["defects"], emulated["gaps"]) == (plain["defects"], [])
 
 
-def test_after_scripted_faults_defects_lie_within_a_millimetre(replay, tmp_path):
+def test_after_scripted_faults_defects_lie_where_they_do_without(replay, tmp_path):
     places = [(0.45, 100), (0.7, 200), (1.25, 300), (1.7, 100), (3.8, 200)]
     source = "sim:twill?length_m=4&camera_px=1024" + "".join(f"&plant=hole@{m},{mm},4" for m, mm in places)
     (tmp_path / "faults.toml").write_text(FAULTS)
@@ -63,8 +63,11 @@ def test_after_scripted_faults_defects_lie_within_a_millimetre(replay, tmp_path)
         "camera disconnected",
     ]
     assert record["grade"]["verdict"] != "pass"
-    peaks = [(line + lines / 2) * 0.14 for _, line, _, lines in boxes(record)]
-    assert peaks == pytest.approx([1000 * m for m, _ in places], abs=1)
+    # Boxes are made of 1.1 mm cells, so a fault's effect shows only against the same roll without faults.
+    assert boxes(record) == boxes(replay(source))
+    for (x, line, width, lines), (m, mm) in zip(boxes(record), places, strict=True):
+        assert x < mm / 0.14 < x + width
+        assert line < m / 0.00014 < line + lines
 
 
 def test_a_roll_recorded_while_it_is_inspected_replays_to_the_same_defects(prepared, replay, tmp_path):
