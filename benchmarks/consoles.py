@@ -16,6 +16,7 @@ import time
 from pathlib import Path
 
 import httpx
+import psutil
 
 from benchmarks.browser import chromium, console_of
 from benchmarks.rig import Daemon, prepare
@@ -34,6 +35,14 @@ def stalled(port, path, times):
         yield
 
 
+def lower_session_priority():
+    """Chromium starts a session of its own, and Linux shares the cores among sessions before it looks at niceness."""
+    for child in psutil.Process().children(recursive=True):
+        with contextlib.suppress(OSError, psutil.Error):  # it has ended, or this kernel does not group by session
+            if os.getsid(child.pid) == child.pid:
+                Path(f"/proc/{child.pid}/autogroup").write_text(str(BROWSER_NICENESS))
+
+
 def measure(folder, seconds):
     recording, data = prepare(folder, 8, 4)
     with Store(data) as store:
@@ -43,6 +52,7 @@ def measure(folder, seconds):
         os.nice(BROWSER_NICENESS)  # the daemon has started, and keeps its own
         client = stack.enter_context(httpx.Client(base_url=address, timeout=120))
         browser = stack.enter_context(chromium())
+        lower_session_priority()
         pages = [browser.new_page(viewport={"width": 1024, "height": 768}) for _ in range(4)]
         for page in pages:
             page.goto(address)
@@ -51,18 +61,26 @@ def measure(folder, seconds):
         daemon.run_on(1)
         client.post("/api/line/start", json={"number": "watched"}).raise_for_status()
         roll_id = daemon.wait_for(lambda state: state.order and state.roll_id).roll_id
+        (office,) = daemon.children("office")
+        began = time.monotonic(), sum(office.cpu_times()[:2])
         reports, ends_at = 0, time.monotonic() + seconds
         while time.monotonic() < ends_at:
             verdict = ("dismissed", "confirmed")[reports % 2]  # a change, so that each report is made afresh
             client.put(f"/api/rolls/{past}/defects/1/review", json={"review": verdict}).raise_for_status()
             client.get(f"/api/rolls/{past}/certificate").raise_for_status()
             reports += 1
+        cores = (sum(office.cpu_times()[:2]) - began[1]) / (time.monotonic() - began[0])
         shown = [page.get_by_role("group", name="Length").locator("strong").inner_text() for page in pages]
         client.post("/api/line/end").raise_for_status()
         daemon.wait_for(lambda state: state.order is None)
         roll = client.get(f"/api/rolls/{roll_id}").json()
-    length_m = round(roll["header"]["length_m"], 1)
-    return {"length_m": length_m, "gaps": roll["gaps"], "reports": reports, "length_shown_on_consoles": shown}
+    return {
+        "length_m": round(roll["header"]["length_m"], 1),
+        "gaps": roll["gaps"],
+        "reports": reports,
+        "length_shown_on_consoles": shown,
+        "console_process_cores": round(cores, 2),
+    }
 
 
 if __name__ == "__main__":

@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
+import json
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request, Response
-from fastapi.sse import EventSourceResponse, ServerSentEvent
+from fastapi.sse import EventSourceResponse, format_sse_event
 from pydantic import BaseModel, Field
 
 from drivers.images import encode_image
@@ -18,6 +19,7 @@ from service.web.api.shapes import Body, Name, Text, binary
 from service.web.context import Context, Daemon
 from service.web.feed import PERIOD_S, Feed, Shared
 
+RETRY_MS = 500
 STREAM_S = 600  # after which a client connects again, and so shows its login again
 
 router = APIRouter(prefix="/api", tags=["line"])
@@ -44,16 +46,16 @@ class Lesson(Body):
 
 @dataclass(frozen=True)
 class Broadcast:
-    news: Shared[tuple[Line, tuple[Event, ...]]]
+    news: Shared[tuple[str, tuple[Event, ...]]]
     view: Shared[bytes]
 
     @classmethod
     def of(cls, daemon: Context) -> "Broadcast":
         feed = Feed(daemon.link)
 
-        def news() -> tuple[Line, tuple[Event, ...]]:
+        def news() -> tuple[str, tuple[Event, ...]]:
             state, events = feed.poll()
-            return _line(daemon, state), events
+            return _line(daemon, state).model_dump_json(), events
 
         def view() -> bytes:
             pixels = daemon.link.view()
@@ -90,22 +92,26 @@ async def read_view(broadcast: Listened) -> Response:
     return Response(jpeg, media_type="image/jpeg")
 
 
-@router.get("/events", response_class=EventSourceResponse)
-async def stream_events(broadcast: Listened) -> AsyncIterator[ServerSentEvent]:
-    """Sends `line` five times a second, and `news` for each thing that happens from now on.
-
-    A reader that falls more than 1,000 events behind misses the oldest, and sees a step in `serial`.
-    """
+async def _stream(broadcast: Broadcast) -> AsyncIterator[bytes]:
     sent: int | None = None
     with contextlib.suppress(KeeperUnreachable):
         for _ in range(round(STREAM_S / PERIOD_S)):
             line, events = await broadcast.news.get()
             newest = events[-1].serial if events else 0
-            for event in events[max(len(events) - (newest - sent), 0) :] if sent is not None else ():
-                yield ServerSentEvent(event="news", data=event)
-            yield ServerSentEvent(event="line", data=line, retry=500 if sent is None else None)
+            unsent = () if sent is None else events[max(len(events) - (newest - sent), 0) :]
+            news = (format_sse_event(event="news", data_str=json.dumps(asdict(event))) for event in unsent)
+            yield b"".join([*news, format_sse_event(event="line", data_str=line, retry=RETRY_MS)])
             sent = newest
             await asyncio.sleep(PERIOD_S)
+
+
+@router.get("/events", **binary("text/event-stream"))
+async def stream_events(broadcast: Listened) -> Response:
+    """Sends `line` five times a second, and `news` for each thing that happens from now on.
+
+    A reader that falls more than 1,000 events behind misses the oldest, and sees a step in `serial`.
+    """
+    return EventSourceResponse(_stream(broadcast), headers={"x-accel-buffering": "no"})
 
 
 @router.post("/line/start", status_code=204)

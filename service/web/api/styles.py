@@ -1,5 +1,6 @@
 """Styles, and trying other settings on a past roll before they are saved."""
 
+import contextlib
 import functools
 import threading
 from dataclasses import replace
@@ -45,6 +46,7 @@ class StyleChange(Body):
 
 class Trial(BaseModel):
     grade: Grade
+    can_pass: bool = Field(description="False if the style would miss a small hole, and so pass no roll.")
     defects: int = Field(description="That would count.")
     gained: int = Field(description="Near misses that would be listed.")
     lost: int = Field(description="Entries that would not.")
@@ -84,6 +86,7 @@ def save_style(change: StyleChange, daemon: Daemon) -> StyleSummary:
 @router.get("/rolls/{roll_id}/trial")
 def try_sensitivity(
     roll_id: int,
+    daemon: Daemon,
     store: Rolls,
     sensitivity: Annotated[float, Query(ge=0.1, le=2)],
     least_mm: Annotated[float, Query(ge=0, le=50)] = 0,
@@ -91,7 +94,12 @@ def try_sensitivity(
     """What this roll's record would have been with other settings. Nothing is changed."""
     outcome = try_settings(store, roll_id, sensitivity, least_mm)
     roll, lost = outcome.roll, outcome.lost
+    with contextlib.suppress(InputError):  # the style has been deleted
+        style = Styles(daemon.data).load(roll.style.name, roll.style.version)
+        changed = replace(style, sensitivity=sensitivity, least_mm=least_mm)
+        roll = replace(roll, style=replace(roll.style, can_pass=changed.can_pass))
     return Trial(
+        can_pass=roll.style.can_pass,
         grade=Grade(**grade_json(grade_roll(roll), roll.rules)),
         defects=sum(entry.counts for entry in roll.entries),
         gained=len(outcome.gained),

@@ -57,10 +57,13 @@ const showAlarms = onChange(({ lost, alarms, warnings }) => {
   fill(document.getElementById("alarms"), lines.length > 0 && bar);
 });
 
-function showLine(line) {
-  const { title, tone } = headline(line);
+const showState = onChange(({ title, tone }) => {
   fill(document.getElementById("state"), title).dataset.tone = tone;
   document.title = `${title} · weftscan`;
+});
+
+function showLine(line) {
+  showState(headline(line));
   const back = document.body.classList.contains("lost") && line;
   document.body.classList.toggle("lost", !line);
   showAlarms({ lost: !line, alarms: line?.state.alarms ?? [], warnings: line?.state.warnings ?? [] });

@@ -6,11 +6,11 @@ export function surface(name, paint) {
   const element = h("div.surface", canvas);
   const redraw = () => {
     const { clientWidth: width, clientHeight: height } = element;
-    canvas.width = width * devicePixelRatio;
-    canvas.height = height * devicePixelRatio;
+    const pixels = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+    if (canvas.width !== pixels.width || canvas.height !== pixels.height) Object.assign(canvas, pixels);
     const context = canvas.getContext("2d");
+    context.reset();
     context.scale(devicePixelRatio, devicePixelRatio);
-    context.imageSmoothingQuality = "high";
     if (width && height) paint(context, width, height);
   };
   new ResizeObserver(redraw).observe(element);

@@ -52,7 +52,7 @@ export function listen(kind, hear, signal) {
 
 /** The one thing to say of the line. */
 export function headline(now) {
-  if (!now) return { title: "No connection", hint: "This page has lost the daemon, and is not up to date", tone: "bad" };
+  if (!now) return { title: "No connection", hint: "This page is not up to date", tone: "bad" };
   const { status, reason, teaching, teaching_share: share, alarms, style } = now.state;
   if (alarms.some((alarm) => alarm.action === "stop")) {
     return { title: "Stop", hint: `Requested by an alarm · ${status}`, tone: "bad" };

@@ -9,10 +9,12 @@ const CLASS_COLOURS = new Map([
 const OTHER_COLOURS = ["#5eead4", "#f9a8d4", "#bef264", "#93c5fd", "#fcd9a8", "#c4b5fd", "#86efac"];
 export const VERDICT_TONES = { pass: "good", fail: "bad", incomplete: "warn" };
 
-export const number = (value, digits = 0) =>
-  value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
-export const moment = (seconds) =>
-  new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+// Made once: toLocaleString builds one for each call, which is most of the time that a long table takes.
+const NUMBERS = [0, 1, 2].map((digits) => new Intl.NumberFormat("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }));
+const MOMENTS = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
+
+export const number = (value, digits = 0) => NUMBERS[digits].format(value);
+export const moment = (seconds) => MOMENTS.format(seconds * 1000);
 export const clock = (seconds) => new Date(seconds * 1000).toLocaleTimeString([], { timeStyle: "short" });
 export const size = (defect) => `${number(defect.length_mm)} × ${number(defect.width_mm)} mm`;
 export const label = (defect) => (defect.number < 0 ? `A${-defect.number}` : `${defect.number}`);

@@ -16,10 +16,11 @@ let windowM = 20;
 function figure(name) {
   const value = h("strong", "–");
   const note = h("small");
-  const show = (text, below = "", tone = "") => {
+  const draw = onChange(([text, below = "", tone = ""]) => {
     fill(value, text).dataset.tone = tone;
     fill(note, below);
-  };
+  });
+  const show = (...parts) => draw(parts);
   return { element: h("div.panel.figure", { role: "group", "aria-label": name }, h("h2", name), value, note), show };
 }
 

@@ -50,6 +50,7 @@ function drawPicture(context, picture, { left, top, width, height }) {
 }
 
 function drawGaps(context, { gaps }, x, y) {
+  if (!gaps.length) return;
   const tile = new OffscreenCanvas(8, 8).getContext("2d");
   tile.strokeStyle = INK.gap;
   tile.stroke(new Path2D("M0 8L8 0"));

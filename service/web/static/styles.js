@@ -24,6 +24,7 @@ function comparison(past, trial) {
       chip(`${number(trial.lost)} lost (rings)`, ""),
       trial.lost_dismissed > 0 && chip(`${number(trial.lost_dismissed)} of those dismissed`, "good"),
       trial.lost_confirmed > 0 && chip(`${number(trial.lost_confirmed)} of those confirmed`, "bad"),
+      !trial.can_pass && chip("Would miss a small hole, and pass no roll", "bad"),
       !trial.complete && chip("More would be gained than can be shown", "warn")));
 }
 
