@@ -89,11 +89,12 @@ export async function livePage(signal) {
   const load = oneAtATime(async () => {
     const id = state.roll_id;
     loadedAt = performance.now();
-    if (id == null) return showAlbum([id, []]);
+    if (id == null) return;
     const [fresh, latest] = await Promise.all([
       get(`rolls/${id}/map`, { from_m: range().from.toFixed(2) }),
       get(`rolls/${id}/defects`, { order: "newest", limit: PICTURES }),
     ]);
+    if (id !== state.roll_id) return;
     record = { id, map: fresh };
     showAlbum([id, latest]);
     drawMap();
@@ -103,7 +104,9 @@ export async function livePage(signal) {
   listen("line", (line) => {
     showStatus(headline(line));
     if (!line) return;
-    const news = line.state.roll_id !== state?.roll_id || line.state.defects !== state.defects;
+    const newRoll = line.state.roll_id !== state?.roll_id;
+    const news = newRoll || line.state.defects !== state.defects;
+    if (newRoll) showAlbum([line.state.roll_id, []]);
     ({ state } = line);
     const { roll } = line;
     speed.show(number(state.speed_m_per_min), "m/min");
