@@ -43,9 +43,7 @@ def speed_change(length_m):
             weftscan("teach", fabric, f"sim:{fabric}?length_m=5&seed=1&smear=0.05", "--data", data)
             fast = f"sim:{fabric}?length_m={length_m}&seed=2&smear=0.76"
             record = json.loads(weftscan("inspect", fast, "--style", fabric, "--data", data, "--json"))
-            print(
-                f"{fabric}, 5 then 80 m/min: {len(record['defects'])} entries, {len(record['gaps'])} gaps"
-            )
+            print(f"{fabric}, 5 then 80 m/min: {len(record['defects'])} entries, {len(record['gaps'])} gaps")
 
 
 if __name__ == "__main__":
