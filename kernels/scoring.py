@@ -6,6 +6,7 @@ from kernels.jit import F32, I32, U8, kernel
 
 NEIGHBOURS = 2  # blocks on each side that share in a block's level
 LINK = 3  # cells
+SHORT = 7  # cells
 
 # Every filter spills past a defect, and rings with the opposite sign further out. A cell is no part of the defect
 # if, within so many cells, there is one that it does not reach this share of.
@@ -184,7 +185,7 @@ def patches(scores: F32, winners: U8, traits: I32, weights: F32, first: int, end
                         queue[size] = v * width + u
                         size += 1
         left, top, right, bottom = min(left, peak_x), min(top, peak_y), max(right, peak_x), max(bottom, peak_y)
-        blunt = traits[winners[peak_y, peak_x], :2].max() > 1 and max(right - left, bottom - top) < BLUNT_SPILL[0]
+        blunt = traits[winners[peak_y, peak_x], :2].max() > 1 and max(right - left, bottom - top) < SHORT
         if blunt and _outshone(scores, peak_y, peak_x, *BLUNT_SPILL):
             sums[total] = 0
             continue

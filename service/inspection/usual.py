@@ -40,7 +40,7 @@ class Usual:
                 np.maximum(worst, (cells[channel] - middle) / spread, out=worst)
         count, regions = cv2.connectedComponents(cv2.dilate((worst > FLAW_FRINGE).view(np.uint8), CLEARANCE))
         peaks = np.zeros(count, np.float32)
-        np.maximum.at(peaks, regions[worst > FLAW], worst[worst > FLAW])
+        np.maximum.at(peaks, regions[worst > FLAW].astype(np.intp), worst[worst > FLAW])
         chosen = np.argsort(-peaks)[: 1 + worst.size // CELLS_A_FLAW]
         return np.isin(regions, chosen[peaks[chosen] > 0])
 
