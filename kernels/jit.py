@@ -25,5 +25,7 @@ def kernel(function: Function) -> Function:
 
     A kernel calls only kernels of its own file, because the cache notices changes to that file alone.
     """
-    compiler = numba.njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
+    # Helpers are merged into their callers, which spares counting references to each row that they are handed.
+    helper = function.__name__.startswith("_")
+    compiler = numba.njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy", forceinline=helper)
     return cast(Function, compiler(function))

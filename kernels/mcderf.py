@@ -29,9 +29,12 @@ _WEIGHTS = [gaussian(sigma) for sigma in BLURS]
 def _add_gradients(above: U8, left: U8, right: U8, below: U8, count: int, sums: I16) -> None:
     """Derivatives at 0, 60 and 120 degrees, with sin 60 taken as 7/8. Eight rows of them fit 16 bits."""
     for i in range(min(count, SPAN)):
-        gx, gy = np.int16(np.int16(right[i]) - np.int16(left[i])), np.int16(np.int16(below[i]) - np.int16(above[i]))
-        flat, rising = np.int16(8 * gx), np.int16(4 * gx + 7 * gy)
-        falling = np.int16(rising - flat)
+        # Operators would widen to 64 bits; these functions keep to 16, which is four times as many lanes.
+        gx = np.subtract(np.int16(right[i]), np.int16(left[i]))
+        gy = np.subtract(np.int16(below[i]), np.int16(above[i]))
+        flat = np.multiply(gx, np.int16(8))
+        rising = np.add(np.multiply(gx, np.int16(4)), np.multiply(gy, np.int16(7)))
+        falling = np.subtract(rising, flat)
         sums[i] += max(flat, np.int16(0))
         sums[SPAN + i] += max(rising, np.int16(0))
         sums[2 * SPAN + i] += max(falling, np.int16(0))
@@ -53,16 +56,16 @@ def _sum_cells(sums: I16, pairs: I32, cells: F32) -> None:
 def orientation_maps(pixels: U8, x: int, width: int) -> F32:
     """(6, rows / 8, width / 8): cell means of max(dI/do, 0) for o = 0, 60 ... 300 degrees, from column `x` on.
 
-    Derivatives are central differences; the outermost pixels of `pixels` take their neighbours' derivative.
+    Derivatives are central differences; the outermost pixels take their neighbours' derivative.
     """
-    rows, last = pixels.shape[0], pixels.shape[1] - 1
+    rows = len(pixels)
     maps = np.empty((ORIENTATIONS, rows // CELL, width // CELL), np.float32)
     sums, pairs = np.empty(5 * SPAN, np.int16), np.empty(5 * SPAN // 2, np.int32)
     cells = np.empty((5, SPAN // CELL), np.float32)
     for row in range(rows // CELL):
         for start in range(x, x + width, SPAN):
             end = min(start + SPAN, x + width)
-            low, high = max(start, 1), min(end, last)
+            low, high = max(start, x + 1), min(end, x + width - 1)
             sums[:] = 0
             for line in range(row * CELL, (row + 1) * CELL):
                 y = min(max(line, 1), rows - 2)

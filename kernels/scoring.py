@@ -16,14 +16,17 @@ BLUNT_SPILL = (24, 0.55)  # for a short patch of a channel that averages over a 
 
 
 @kernel
-def _ranked(values: F32, count: int, rank: int) -> np.float32:
-    for i in range(1, count):
-        value, place = values[i], i
-        while place and values[place - 1] > value:
-            values[place] = values[place - 1]
-            place -= 1
-        values[place] = value
-    return np.float32(values[rank])
+def ranked(values: F32, rank: int) -> F32:
+    """The value of this rank in each column. Made for few rows: whole rows are exchanged, as in a bubble sort."""
+    work = values.copy()
+    for settled in range(rank + 1):
+        least = work[settled]
+        for other in range(settled + 1, len(work)):
+            row = work[other]
+            for i in range(len(row)):
+                a, b = least[i], row[i]
+                least[i], row[i] = (a if a < b else b), (b if a < b else a)
+    return work[rank]
 
 
 @kernel
@@ -32,25 +35,21 @@ def local_level(blocks: F32, block_columns: int, columns: int) -> F32:
 
     A low quantile along and a median across keep a defect from raising the level that it is judged by.
     """
-    rows, count = blocks.shape
-    along, level = np.empty(count, np.float32), np.empty(count, np.float32)
-    scratch = np.empty(max(rows, 2 * NEIGHBOURS + 1), np.float32)
-    for x in range(count):
-        for y in range(rows):
-            scratch[y] = blocks[y, x]
-        along[x] = _ranked(scratch, rows, rows // 3)
+    along = ranked(blocks, len(blocks) // 3)
+    count = len(along)
     window = min(count, 2 * NEIGHBOURS + 1)
+    shifted = np.empty((window, count), np.float32)
+    for i in range(window):
+        for x in range(count):
+            shifted[i, x] = along[min(max(x - NEIGHBOURS, 0), count - window) + i]
+    level = ranked(shifted, (window - 1) // 2)
+    out, step = np.empty((count, block_columns), np.float32), np.float32(1 / block_columns)
     for x in range(count):
-        first = min(max(x - NEIGHBOURS, 0), count - window)
-        for i in range(window):
-            scratch[i] = along[first + i]
-        level[x] = _ranked(scratch, window, (window - 1) // 2)
-    out = np.empty(columns, np.float32)
-    for x in range(columns):
-        place = min(max((x + 0.5) / block_columns - 0.5, 0.0), count - 1.0)
-        low = int(place)
-        out[x] = level[low] + (place - low) * (level[min(low + 1, count - 1)] - level[low])
-    return out
+        before, after = level[max(x - 1, 0)] - level[x], level[min(x + 1, count - 1)] - level[x]
+        for i in range(block_columns):
+            offset = (np.float32(i) + np.float32(0.5)) * step - np.float32(0.5)
+            out[x, i] = level[x] + abs(offset) * (after if offset > 0 else before)
+    return out.reshape(-1)[:columns]
 
 
 @kernel
@@ -108,18 +107,6 @@ def paint(
                         if score > scores[cell_row, cell]:
                             scores[cell_row, cell] = score
                             winners[cell_row, cell] = channel
-
-
-@kernel
-def norms(matrix: F32, out: F32) -> None:
-    """The length of each column of `matrix`."""
-    out[:] = 0
-    for tap in range(len(matrix)):
-        row = matrix[tap]
-        for i in range(len(out)):
-            out[i] += row[i] * row[i]
-    for i in range(len(out)):
-        out[i] = np.sqrt(out[i])
 
 
 @kernel

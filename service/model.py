@@ -77,6 +77,7 @@ class Tile:
     usable: NDArray[np.uint8]  # 1 for each cell of `pixels` that is cloth to inspect
     overview: NDArray[np.uint8]  # the band's own lines, shrunk by OVERVIEW_PX
     cuts: tuple[Box, ...] = ()  # notches in the selvedge, which is otherwise not inspected
+    seams: tuple[int, ...] = ()  # the columns at which one camera takes over from another
     # Grey and detail of `pixels`, shrunk by OVERVIEW_PX, as log ratios to the cloth before. An image has none.
     drift: NDArray[np.float32] = field(default_factory=lambda: np.empty((2, 0, 0), np.float32))
 

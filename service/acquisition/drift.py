@@ -24,7 +24,7 @@ class Drift:
     def measure(self, grey: F32, detail: F32, usable: U8) -> F32:
         """(2, rows, columns) log ratios of grey and of detail to each column's median; 0 where either is unknown."""
         levels = np.log(np.stack([pool(grey, SIDE, SIDE), pool(detail, SIDE, SIDE)]) + FLOORS)
-        whole = np.pad(usable.all(axis=0), (0, -usable.shape[1] % SIDE)).reshape(-1, SIDE).all(axis=1)
+        whole = pool(usable.min(axis=0, keepdims=True).astype(np.float32), 1, SIDE)[0] == 1
         if whole.any() and (len(self._profiles) < REMEMBERED or self._tiles % EVERY == 0):
             self._profiles.append(np.where(whole, np.sort(levels, axis=1)[:, levels.shape[1] // 2], np.nan))
             ranked = np.sort(self._profiles, axis=0)  # unknown values sort last

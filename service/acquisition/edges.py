@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kernels.filters import pool
 from kernels.jit import F32, F64
+from kernels.scoring import ranked
 
 NOISE = 1.0  # grey levels of detail; added to both sides of a ratio so that a saturated background has one
 SURELY_CLOTH = 0.6  # of the most detailed tenth of the width
@@ -34,9 +36,8 @@ class Side:
 
 def profile(cells: F32) -> F64:
     """A typical value for each column, unmoved by a defect that crosses the tile."""
-    groups = min(5, len(cells))
-    means = cells[: len(cells) // groups * groups].reshape(groups, -1, cells.shape[1]).sum(axis=1)
-    return np.asarray(np.sort(means, axis=0)[groups // 2] / (len(cells) // groups), np.float64)
+    means = pool(cells, -(-len(cells) // 5), 1)
+    return np.asarray(ranked(means, len(means) // 2), np.float64)
 
 
 def peak(detail: F64) -> float:
@@ -52,7 +53,8 @@ def find_side(grey: F64, detail: F64) -> Side | None:
     if reach < 2:
         return None
     inside = (total[reach:] - total[:-reach]) / reach
-    sure = int(np.argmax(inside >= SURELY_CLOTH * (peak(detail) + NOISE)))
+    surely_cloth = SURELY_CLOTH * (peak(detail) + NOISE)
+    sure = int(np.argmax(inside >= surely_cloth))
     at = np.arange(2, min(sure + reach, len(inside)))
     if not len(at):
         return None
@@ -61,7 +63,7 @@ def find_side(grey: F64, detail: F64) -> Side | None:
     # A crease has more detail than the cloth beside it too, but not for long.
     step = np.minimum(inside[at], 1.2 * inside[np.minimum(at + reach, len(inside) - 1)]) / outside
     shade = np.abs(np.log((grey[at + 1] + 1) / (grey[at - 2] + 1)))
-    plain_outside = (outside < SURELY_CLOTH * (peak(detail) + NOISE)) & (total[at] / at < 1.3 * outside)
+    plain_outside = (outside < surely_cloth) & (total[at] / at < 1.3 * outside)
     possible = plain_outside & ((step > LEAST_STEP) | ((step > LEAST_STEP_WITH_SHADE) & (shade > SHADE_JUMP)))
     possible &= (outside < SMOOTH) | (np.abs(np.log((grey[at + reach - 1] + 1) / (grey[start] + 1))) > SHADE_JUMP)
     if not possible.any():

@@ -13,6 +13,7 @@ BLACK = 5.0  # grey; even a dark background returns more light than this
 LEAST_DETAIL = 1.5  # grey levels; a surface with less is bare whatever the style
 LEAST_SHARE_OF_TAUGHT_DETAIL = 0.25
 END_MARGIN = 6  # cells left out at the frayed beginning and end of the cloth
+NARROWEST = 4  # cells between the selvedges; the detectors need that much
 NARROWING = 2  # cells a band; an edge that comes in faster is torn, and the tear is left in view of the detectors
 PATIENCE = 8  # bands after which a narrower cloth is believed
 
@@ -62,6 +63,10 @@ class Surveyor:
         first, last = (side.inset + side.selvedge if side else 0 for side in self._sides)
         inner = slice(first, max(len(greys) - last, first))
         survey.usable[:, inner] = seen[:, inner]
+        if inner.stop - inner.start < NARROWEST:
+            survey.gaps.append(
+                Gap(replace(area, x=left * CELL, width=survey.edges[1] - left * CELL), "cloth too narrow")
+            )
         if not self._mask_cloth_end(grey[:, inner], detail[:, inner], survey.usable) and not missing:
             survey.cuts = self._cuts(grey, detail, area)
         survey.gaps += self._out_of_view(area, seen)

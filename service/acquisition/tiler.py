@@ -18,7 +18,6 @@ from service.model import OVERVIEW_PX, Band, Box, Gap, Look, Tile
 
 CORE_LINES = 256
 HALO_LINES = 32
-MIRRORED_PX = 64
 LONGEST_WAIT_LINES = 4096  # a camera this far behind the others is given up on, which bounds memory
 
 
@@ -117,25 +116,15 @@ class Tiler:
         grey, detail = measure_cells(stretch.pixels)
         survey = self._surveyor.survey(grey, detail, area, stretch.missing)
         self.sight.watch(stretch.pixels, grey, detail, area, survey)
-        blind = [g.box for g in survey.gaps if not survey.usable[:, -(-g.box.x // CELL) : g.box.end_x // CELL].any()]
-        for box in stretch.missing + blind:
-            _mirror_into(stretch.pixels[box.line - area.line : box.end_line - area.line], box)
         gaps = tuple(gap for whole in _joined(stretch.gaps) + survey.gaps if (gap := _within(whole, core)))
         band = Band(core.line, core.lines, core.width, survey.edges, gaps, stitcher.arrival(core.line))
         self._line, self._core_end = end_line, end_line + CORE_LINES
         stitcher.forget(end_line - CORE_LINES)
         overview = pool(grey[above // CELL : (above + core.lines) // CELL], SIDE, SIDE)
-        tile = Tile(band, stretch.pixels, above, survey.usable, overview.astype(np.uint8), tuple(survey.cuts))
+        tile = Tile(
+            band, stretch.pixels, above, survey.usable, overview.astype(np.uint8), tuple(survey.cuts), stitcher.seams
+        )
         return replace(tile, drift=self._drift.measure(grey, detail, survey.usable)) if self._drift else tile
-
-
-def _mirror_into(rows: U8, blank: Box) -> None:
-    """Continue the cloth a little way into a blank, whose side would look like a line. Nothing there is scored."""
-    reach = min(MIRRORED_PX, blank.width // 2)
-    if blank.x >= reach:
-        rows[:, blank.x : blank.x + reach] = rows[:, blank.x - reach : blank.x][:, ::-1]
-    if blank.end_x + reach <= rows.shape[1]:
-        rows[:, blank.end_x - reach : blank.end_x] = rows[:, blank.end_x : blank.end_x + reach][:, ::-1]
 
 
 def _joined(gaps: list[Gap]) -> list[Gap]:

@@ -22,7 +22,9 @@ def responses(area: Area, texture: Texture, only: str | None, seconds: dict[str,
     """Run the detectors, and add the time that each takes to `seconds`."""
 
     def whitened(views: Iterable[View]) -> Iterable[Response]:
-        return (view.response(texture.whitening[view.channel]) for view in views if view.channel in texture.whitening)
+        return (
+            view.response(texture.whitening[view.channel], area) for view in views if view.channel in texture.whitening
+        )
 
     detectors: dict[str, Callable[[], Iterable[Response]]] = {
         "contrast": lambda: (*contrasts(area), *drifts(area)),

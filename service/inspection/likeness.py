@@ -1,5 +1,6 @@
 """Whether cloth is the style at all. The limits are wide, since lots of one style differ a good deal."""
 
+import cv2
 import numpy as np
 
 from kernels.jit import U8
@@ -14,20 +15,26 @@ PLAIN, TWILL = 0.06, 0.2  # slants; cloth between them may be either
 
 def slant(pixels: U8) -> float:
     """How much more the grey changes along one diagonal than the other. A twill's angle may flip; its slant stays."""
-    rows, below = pixels[:-1:16].astype(np.int16), pixels[1::16].astype(np.int16)
-    rising, falling = np.abs(rows[:, 1:] - below[:, :-1]).sum(), np.abs(rows[:, :-1] - below[:, 1:]).sum()
+    rows, below = pixels[:-1:32], pixels[1::32]
+    rising, falling = (
+        cv2.norm(a, b, cv2.NORM_L1) for a, b in ((rows[:, 1:], below[:, :-1]), (rows[:, :-1], below[:, 1:]))
+    )
     return abs(float(np.log((rising + 1) / (falling + 1))))
+
+
+def _middle(values: np.ndarray) -> float:
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
 def is_foreign(area: Area, found: list[Response], style: Style) -> bool:
     levels = {
-        response.channel: float(np.sort(response.level)[len(response.level) // 2]) / style.tails[response.channel].level
+        response.channel: _middle(response.level) / style.tails[response.channel].level
         for response in found
         if response.channel in ("dark speck", "rccr", "low-rank")
     }
     if len(levels) < 3:
         return False
-    light = (float(np.median(area.pixels[::4, ::32].mean(axis=0))) + 1) / (style.look.grey + 1)
+    light = (_middle(area.pyramid[4].sum(axis=0)) / len(area.pyramid[4]) + 1) / (style.look.grey + 1)
     slack = 1 if area.box.width >= WIDE_PX else 2
     if not FINE_CONTRAST[0] / slack < levels["dark speck"] / light < FINE_CONTRAST[1] * slack:
         return True

@@ -13,7 +13,8 @@ import numpy as np
 from kernels import mcderf, rccr
 from kernels.filters import SHARP, gaussian, pool_stack, smooth, smooth_stack
 from kernels.jit import F32
-from kernels.scoring import norms
+from kernels.lowrank import distances
+from kernels.scoring import ranked
 from service.inspection.area import PATCH, Area, Axis, Response, axis, level_of
 
 GREY = gaussian(1.25)  # of 32 px
@@ -22,6 +23,7 @@ NEIGHBOURING_UNITS = 8
 PATCHES_ALONG_A_YARN = 4
 PICKS = gaussian(0.8)  # of those groups of patches
 RIM_PATCHES = 2  # an error at the border would add up along it like a defect, so the means leave these out
+SEAM_PX = 64
 MIRRORED = 0.7  # where cloth is mirrored it counts twice in a mean
 
 
@@ -32,10 +34,17 @@ class View:
     rows: Axis
     columns: Axis
 
-    def response(self, whitening: F32) -> Response:
-        values = np.empty(self.features.shape[1:], np.float32)
-        norms(whitening @ self.features.reshape(len(self.features), -1), values.reshape(-1))
-        return Response(self.channel, values, level_of(values, self.rows, self.columns), self.rows, self.columns)
+    def response(self, whitening: F32, area: Area) -> Response:
+        size, *shape = self.features.shape
+        values = distances(whitening, self.features.reshape(size, -1)).reshape(shape)
+        level = level_of(values, self.rows, self.columns)
+        for x in area.tile.seams:
+            # Two lenses never focus alike, so texture takes a step here. The step is this place's own level.
+            place = x - area.box.x - self.columns.size // 2
+            near = slice(*np.searchsorted(self.columns.starts, (place - SEAM_PX, place + SEAM_PX)))
+            if near.start < near.stop:
+                level[near] = np.maximum(level[near], ranked(values[:, near].copy(), len(values) // 3))
+        return Response(self.channel, values, level, self.rows, self.columns)
 
 
 def rccr_views(area: Area, unit_px: tuple[int, int]) -> Iterator[View]:
@@ -53,7 +62,8 @@ def rccr_views(area: Area, unit_px: tuple[int, int]) -> Iterator[View]:
     grey = smooth(coarse, GREY, GREY)[np.minimum((rows.starts + height // 2) // 32, len(coarse) - 1)]
     levels = np.asarray(cv2.resize(grey.astype(np.uint8), (box.width, len(grey))), np.uint8)
     changes = rccr.histograms(area.lines, box.x, levels, rows.starts, columns.starts, height, width)
-    groups = np.sort(pool_stack(changes, NEIGHBOURING_UNITS), axis=1)[:, len(grey) // 2]
+    pooled = pool_stack(changes, NEIGHBOURING_UNITS).transpose(1, 0, 2).reshape(len(grey), -1)
+    groups = ranked(np.ascontiguousarray(pooled), len(grey) // 2).reshape(rccr.BINS, -1)
     changes -= cv2.resize(cv2.blur(groups, (3, 1)), (changes.shape[2], rccr.BINS))[:, None]
     yield View("rccr", changes, rows, columns)
     yield View("rccr warp", smooth_stack(changes, UNITS_ALONG_A_YARN, SHARP), rows, columns)
