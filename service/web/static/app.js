@@ -49,11 +49,17 @@ const showAlarms = onChange(({ lost, alarms, warnings }) => {
   const lines = [
     lost && h("p", h("strong", "No connection"), "The daemon does not answer. Trying again…"),
     ...alarms.map(({ rule, message, times, raised }) =>
-      h("p", h("strong", rule), `${clock(raised)} · ${message}`, times > 1 && `, and ${times - 1} more`)),
+      h("p", h("strong", rule), `${clock(raised)} · ${message}`, times > 1 && `, and ${times - 1} more`),
+    ),
     ...warnings.map((warning) => h("p", h("strong", "Warning"), sentence(warning))),
   ].filter(Boolean);
   const acknowledge = button("Acknowledge", () => send("POST", "line/acknowledge"), ".operator");
-  const bar = h("div.bar", { "data-tone": tone }, h("div", lines), alarms.some((alarm) => !alarm.acknowledged) && acknowledge);
+  const bar = h(
+    "div.bar",
+    { "data-tone": tone },
+    h("div", lines),
+    alarms.some((alarm) => !alarm.acknowledged) && acknowledge,
+  );
   fill(document.getElementById("alarms"), lines.length > 0 && bar);
 });
 
@@ -77,11 +83,17 @@ function showNews({ kind, text }) {
 
 function loginPage() {
   const logIn = (credentials) => send("POST", "session", credentials).then(() => location.reload());
-  return form("form.panel.login.stack", logIn,
+  return form(
+    "form.panel.login.stack",
+    logIn,
     h("h2", "Log in"),
     field("Name", h("input", { name: "name", required: true, autocomplete: "username", autocapitalize: "off" })),
-    field("Password", h("input", { name: "password", type: "password", required: true, autocomplete: "current-password" })),
-    h("button.primary", "Log in"));
+    field(
+      "Password",
+      h("input", { name: "password", type: "password", required: true, autocomplete: "current-password" }),
+    ),
+    h("button.primary", "Log in"),
+  );
 }
 
 addEventListener("unhandledrejection", (event) => {

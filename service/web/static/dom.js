@@ -49,7 +49,11 @@ export function form(selector, submit, ...children) {
 export const field = (label, control) => h("label.field", h("span", label), control);
 export const button = (label, onclick, kind = "") => h(`button${kind}`, { type: "button", onclick }, label);
 export const empty = (text) => h("p.empty", text);
-export const facts = (pairs) => h("dl.facts", pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+export const facts = (pairs) =>
+  h(
+    "dl.facts",
+    pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 
 export function panel(selector, title, tools, ...children) {
   return h(`section.panel${selector}`, h("header", h("h2", title), h("div.tools", tools)), children);
@@ -58,30 +62,61 @@ export function panel(selector, title, tools, ...children) {
 /** Columns are [heading, cell of a row, "number" or ""]. */
 export function table(columns, rows, attributes = () => ({})) {
   const cells = (row) => columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row)));
-  return h("table",
-    h("thead", h("tr", columns.map(([heading, , kind]) => h("th", { class: kind }, heading)))),
-    h("tbody", rows.map((row) => h("tr", attributes(row), cells(row)))));
+  return h(
+    "table",
+    h(
+      "thead",
+      h(
+        "tr",
+        columns.map(([heading, , kind]) => h("th", { class: kind }, heading)),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((row) => h("tr", attributes(row), cells(row))),
+    ),
+  );
 }
 
 /** A row of buttons of which one is chosen. Options are [label, value]. */
 export function choice(options, chosen, choose) {
-  const group = h("div.choice", options.map(([label, value]) => {
-    const onclick = ({ target }) => {
-      for (const other of group.children) other.ariaPressed = other === target;
-      choose(value);
-    };
-    return h("button", { type: "button", "aria-pressed": String(value === chosen), onclick }, label);
-  }));
+  const group = h(
+    "div.choice",
+    options.map(([label, value]) => {
+      const onclick = ({ target }) => {
+        for (const other of group.children) other.ariaPressed = other === target;
+        choose(value);
+      };
+      return h("button", { type: "button", "aria-pressed": String(value === chosen), onclick }, label);
+    }),
+  );
   return group;
 }
 
 /** A modal form. It closes once `submit` has succeeded, and shows why if it has not. */
 export function ask(title, action, submit, ...children) {
   const refusal = h("p.refusal", { role: "alert" });
-  const send = (values) => submit(values).then(() => dialog.close(), (error) => fill(refusal, sentence(error.message)));
-  const dialog = h("dialog", { onclose: () => dialog.remove() },
-    form("form.stack", send, h("h2", title), children, refusal,
-      h("div.actions", h("button.primary", action), button("Cancel", () => dialog.close()))));
+  const send = (values) =>
+    submit(values).then(
+      () => dialog.close(),
+      (error) => fill(refusal, sentence(error.message)),
+    );
+  const dialog = h(
+    "dialog",
+    { onclose: () => dialog.remove() },
+    form(
+      "form.stack",
+      send,
+      h("h2", title),
+      children,
+      refusal,
+      h(
+        "div.actions",
+        h("button.primary", action),
+        button("Cancel", () => dialog.close()),
+      ),
+    ),
+  );
   document.body.append(dialog);
   dialog.showModal();
 }

@@ -5,7 +5,11 @@ import { sentence } from "./dom.js";
 
 const SILENCE_MS = 2500;
 const TONES = { inspecting: "good", standing: "info", "no cloth": "info", starting: "warn", "not inspecting": "bad" };
-const HINTS = { standing: "The cloth is not moving", "no cloth": "Nothing is under the cameras", starting: "Not inspecting yet" };
+const HINTS = {
+  standing: "The cloth is not moving",
+  "no cloth": "Nothing is under the cameras",
+  starting: "Not inspecting yet",
+};
 
 const events = new EventTarget();
 let source = null;

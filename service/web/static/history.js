@@ -26,18 +26,37 @@ export async function historyPage(signal) {
     const rolls = await get("rolls", { ...query, limit: PAGE + 1 });
     const open = (roll) => ({ onclick: () => (location.hash = `#/rolls/${roll.id}`) });
     fill(list, rolls.length ? table(COLUMNS, rolls.slice(0, PAGE), open) : empty("No roll matches"));
-    fill(paging,
+    fill(
+      paging,
       query.offset > 0 && button("Newer", () => change({ offset: query.offset - PAGE })),
-      rolls.length > PAGE && button("Older", () => change({ offset: query.offset + PAGE })));
+      rolls.length > PAGE && button("Older", () => change({ offset: query.offset + PAGE })),
+    );
   });
   await load();
   listen("news", ({ kind }) => kind.startsWith("roll") && load().catch(quietly), signal);
   const search = h("input", {
-    type: "search", value: query.text, placeholder: "Number, lot or style", "aria-label": "Search", maxlength: 200, autofocus: true,
+    type: "search",
+    value: query.text,
+    placeholder: "Number, lot or style",
+    "aria-label": "Search",
+    maxlength: 200,
+    autofocus: true,
     oninput: () => change({ text: search.value.trim() }),
   });
-  const verdicts = [["All", ""], ["Pass", "pass"], ["Fail", "fail"], ["Incomplete", "incomplete"]];
-  return h("div.page",
-    h("div.summary", h("h1", "Rolls"), search, choice(verdicts, query.verdict, (verdict) => change({ verdict }))),
-    h("section.panel.grow", list, paging));
+  const verdicts = [
+    ["All", ""],
+    ["Pass", "pass"],
+    ["Fail", "fail"],
+    ["Incomplete", "incomplete"],
+  ];
+  return h(
+    "div.page",
+    h(
+      "div.summary",
+      h("h1", "Rolls"),
+      search,
+      choice(verdicts, query.verdict, (verdict) => change({ verdict })),
+    ),
+    h("section.panel.grow", list, paging),
+  );
 }

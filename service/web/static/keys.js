@@ -12,7 +12,11 @@ function settle() {
   const events = burst;
   burst = [];
   const text = events.map(({ key }) => (key.length === 1 ? key : "")).join("");
-  if (events.length >= SHORTEST_SCAN && text && events.at(-1).timeStamp - events[0].timeStamp < PAUSE_MS * events.length) {
+  if (
+    events.length >= SHORTEST_SCAN &&
+    text &&
+    events.at(-1).timeStamp - events[0].timeStamp < PAUSE_MS * events.length
+  ) {
     scanned = text;
     location.hash = "#/live";
   } else {

@@ -48,10 +48,13 @@ function clothView() {
 
 function card(rollId, defect) {
   const picture = url(`rolls/${rollId}/defects/${defect.number}/picture`, { size: defect.box_px.join("-") });
-  return h("a.card", { href: `#/review/${rollId}/${defect.number}`, class: !defect.counts && "dismissed" },
+  return h(
+    "a.card",
+    { href: `#/review/${rollId}/${defect.number}`, class: !defect.counts && "dismissed" },
     h("div.picture", h("img", { src: picture, alt: "", onerror: ({ target }) => target.remove() })),
     className(defect.class),
-    h("small", `${number(defect.position_m, 2)} m · ${size(defect)}`));
+    h("small", `${number(defect.position_m, 2)} m · ${size(defect)}`),
+  );
 }
 
 export async function livePage(signal) {
@@ -76,13 +79,20 @@ export async function livePage(signal) {
     const shown = record?.id === state.roll_id ? record.map : blank;
     const last = shown.edges.at(-1);
     // Clean cloth is stored only about once a second.
-    const ahead = last && state.status === "inspecting" && last[1] > shown.length_m - 0.01 ? [[last[1], state.length_m, last[2], last[3]]] : [];
+    const ahead =
+      last && state.status === "inspecting" && last[1] > shown.length_m - 0.01
+        ? [[last[1], state.length_m, last[2], last[3]]]
+        : [];
     map.show({ ...shown, edges: [...shown.edges, ...ahead] }, range());
   }
 
   const showAlbum = onChange(([id, latest]) => {
     const old = cards;
-    cards = new Map(latest.map((defect) => JSON.stringify([id, defect])).map((key, at) => [key, old.get(key) ?? card(id, latest[at])]));
+    cards = new Map(
+      latest
+        .map((defect) => JSON.stringify([id, defect]))
+        .map((key, at) => [key, old.get(key) ?? card(id, latest[at])]),
+    );
     fill(album, cards.size ? [...cards.values()] : empty("No defects in this roll"));
   });
 
@@ -100,33 +110,53 @@ export async function livePage(signal) {
     drawMap();
   });
 
-  const showStatus = onChange(({ title, hint, tone }) => (fill(status, h("strong", title), h("span", hint)).dataset.tone = tone));
-  listen("line", (line) => {
-    showStatus(headline(line));
-    if (!line) return;
-    const newRoll = line.state.roll_id !== state?.roll_id;
-    const news = newRoll || line.state.defects !== state.defects;
-    if (newRoll) showAlbum([line.state.roll_id, []]);
-    ({ state } = line);
-    const { roll } = line;
-    speed.show(number(state.speed_m_per_min), "m/min");
-    length.show(number(state.length_m, state.length_m < 1000 ? 1 : 0), "m");
-    defects.show(number(roll?.defects ?? 0), "in this roll");
-    if (roll) grade.show(number(roll.points_per_100, roll.points_per_100 < 1000 ? 1 : 0), VERDICTS[roll.verdict], VERDICT_TONES[roll.verdict]);
-    else grade.show("–");
-    cloth.show(state);
-    drawMap();
-    if (news || performance.now() - loadedAt > RELOAD_MS) load().catch(quietly);
-  }, signal);
+  const showStatus = onChange(
+    ({ title, hint, tone }) => (fill(status, h("strong", title), h("span", hint)).dataset.tone = tone),
+  );
+  listen(
+    "line",
+    (line) => {
+      showStatus(headline(line));
+      if (!line) return;
+      const newRoll = line.state.roll_id !== state?.roll_id;
+      const news = newRoll || line.state.defects !== state.defects;
+      if (newRoll) showAlbum([line.state.roll_id, []]);
+      ({ state } = line);
+      const { roll } = line;
+      speed.show(number(state.speed_m_per_min), "m/min");
+      length.show(number(state.length_m, state.length_m < 1000 ? 1 : 0), "m");
+      defects.show(number(roll?.defects ?? 0), "in this roll");
+      if (roll)
+        grade.show(
+          number(roll.points_per_100, roll.points_per_100 < 1000 ? 1 : 0),
+          VERDICTS[roll.verdict],
+          VERDICT_TONES[roll.verdict],
+        );
+      else grade.show("–");
+      cloth.show(state);
+      drawMap();
+      if (news || performance.now() - loadedAt > RELOAD_MS) load().catch(quietly);
+    },
+    signal,
+  );
 
-  const zoom = choice([5, 20, 100, 500].map((metres) => [`${metres} m`, metres]), windowM, (metres) => {
-    windowM = metres;
-    loadedAt = 0;
-  });
-  return h("div.live",
+  const zoom = choice(
+    [5, 20, 100, 500].map((metres) => [`${metres} m`, metres]),
+    windowM,
+    (metres) => {
+      windowM = metres;
+      loadedAt = 0;
+    },
+  );
+  return h(
+    "div.live",
     status,
-    h("div.figures", [speed, length, defects, grade].map(({ element }) => element)),
+    h(
+      "div.figures",
+      [speed, length, defects, grade].map(({ element }) => element),
+    ),
     panel(".map", "Defect map", zoom, map.element, map.legend),
     h("div.side", cloth.element, controls),
-    panel(".latest", "Latest defects", null, album));
+    panel(".latest", "Latest defects", null, album),
+  );
 }

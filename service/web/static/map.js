@@ -58,7 +58,12 @@ function drawGaps(context, { gaps }, x, y) {
   context.strokeStyle = INK.gap;
   context.lineWidth = 1;
   for (const gap of gaps) {
-    const box = [x(gap.start_m), y(gap.from_mm), Math.max(x(gap.end_m) - x(gap.start_m), 3), y(gap.to_mm) - y(gap.from_mm)];
+    const box = [
+      x(gap.start_m),
+      y(gap.from_mm),
+      Math.max(x(gap.end_m) - x(gap.start_m), 3),
+      y(gap.to_mm) - y(gap.from_mm),
+    ];
     context.fillRect(...box);
     context.strokeRect(...box);
   }
@@ -74,7 +79,13 @@ export function defectMap(pick) {
   let placeAt = null;
   const legend = h("div.legend");
   const showLegend = onChange(({ names, gaps, thinned }) =>
-    fill(legend, names.map(className), gaps && h("span.class", h("i.gap"), "not inspected"), thinned && h("span", "worst only")));
+    fill(
+      legend,
+      names.map(className),
+      gaps && h("span.class", h("i.gap"), "not inspected"),
+      thinned && h("span", "worst only"),
+    ),
+  );
 
   function paint(context, width, height) {
     if (!view?.map.web_mm) return;
@@ -89,7 +100,12 @@ export function defectMap(pick) {
     });
     const along = ticks(from, to, plot.width / (font * 6));
     const across = ticks(0, map.web_mm, plot.height / (font * 2.6));
-    Object.assign(context, { font: `${font}px system-ui, sans-serif`, fillStyle: INK.text, textBaseline: "middle", textAlign: "center" });
+    Object.assign(context, {
+      font: `${font}px system-ui, sans-serif`,
+      fillStyle: INK.text,
+      textBaseline: "middle",
+      textAlign: "center",
+    });
     for (const metres of along) context.fillText(`${metres} m`, x(metres), height - font * 0.7);
     context.textAlign = "right";
     for (const mm of across) context.fillText(`${mm} mm`, plot.left - font * 0.6, y(mm));
@@ -112,7 +128,11 @@ export function defectMap(pick) {
       const [long, wide] = sides.map((side) => Math.max(side, thinnest));
       const box = [x(position + length / 2000) - long / 2, y(centre) - wide / 2, long, wide];
       const solid = counts && !lost.has(id);
-      Object.assign(context, { fillStyle: colour(name), lineWidth: 1.5, strokeStyle: isGained ? "#fff" : solid ? INK.web : INK.text });
+      Object.assign(context, {
+        fillStyle: colour(name),
+        lineWidth: 1.5,
+        strokeStyle: isGained ? "#fff" : solid ? INK.web : INK.text,
+      });
       context.beginPath();
       context.roundRect(...box, isGained ? 0 : least / 2);
       if (solid) context.fill();
@@ -131,12 +151,18 @@ export function defectMap(pick) {
 
   function spotAt({ offsetX, offsetY }) {
     const away = ({ box: [left, top, width, height] }) =>
-      Math.hypot(Math.max(left - offsetX, 0, offsetX - left - width), Math.max(top - offsetY, 0, offsetY - top - height));
+      Math.hypot(
+        Math.max(left - offsetX, 0, offsetX - left - width),
+        Math.max(top - offsetY, 0, offsetY - top - height),
+      );
     return spots.filter((spot) => away(spot) < REACH_PX).sort((a, b) => away(a) - away(b))[0];
   }
 
   const { element, redraw } = surface("Defect map", paint);
-  element.addEventListener("click", (event) => placeAt && pick?.(spotAt(event)?.id, placeAt(event.offsetX, event.offsetY)));
+  element.addEventListener(
+    "click",
+    (event) => placeAt && pick?.(spotAt(event)?.id, placeAt(event.offsetX, event.offsetY)),
+  );
   element.addEventListener("mousemove", (event) => {
     const spot = spotAt(event);
     element.title = spot?.title ?? "";

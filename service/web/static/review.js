@@ -16,14 +16,22 @@ const reviewed = ({ review }) => review && chip(sentence(review), review === "co
 /** The latest roll that somebody started, or else the latest with defects. */
 async function likeliestRoll() {
   const rolls = await get("rolls", { limit: 10 });
-  return (rolls.find((roll) => roll.number !== `auto-${roll.id}`) ?? rolls.find((roll) => roll.defects) ?? rolls[0])?.id;
+  return (rolls.find((roll) => roll.number !== `auto-${roll.id}`) ?? rolls.find((roll) => roll.defects) ?? rolls[0])
+    ?.id;
 }
 
 export async function reviewPage(signal, rollId, wanted) {
   rollId ||= await likeliestRoll();
   if (!rollId) return empty("There is no roll to review yet");
   const path = `rolls/${rollId}`;
-  const [summary, list, picture, about, keys, left] = ["div.summary", "div.scroll", "div.enlarged", "div", "div.keys.operator", "span.note"].map((selector) => h(selector));
+  const [summary, list, picture, about, keys, left] = [
+    "div.summary",
+    "div.scroll",
+    "div.enlarged",
+    "div",
+    "div.keys.operator",
+    "span.note",
+  ].map((selector) => h(selector));
   let classes = [];
   let defects = [];
   let more = true; // pages to read
@@ -37,24 +45,42 @@ export async function reviewPage(signal, rollId, wanted) {
   const map = defectMap((id, place) => (id ? inTurn(() => choose(id)) : mayChange && askToAdd(place)));
 
   const showDefect = oneAtATime(async () => {
-    if (!current()) return fill(picture, empty("No defects in this roll")), fill(about);
+    if (!current()) return (fill(picture, empty("No defects in this roll")), fill(about));
     const defect = await get(`${path}/defects/${chosen}`);
     fill(picture, await markedPicture(rollId, defect));
-    fill(about, h("h3", className(defect.class), reviewed(defect)), facts([
-      ["Position", `${number(defect.position_m, 2)} m`],
-      ["Across", `${number(defect.across_mm)} mm`],
-      ["Size", size(defect) + (defect.growing ? ", growing" : "")],
-      defect.number > 0 && ["Score", number(defect.score, 1)],
-      defect.number > 0 && ["Machine said", defect.machine_class ?? defect.class],
-      defect.reviewer && ["Reviewed by", defect.reviewer],
-    ]));
+    fill(
+      about,
+      h("h3", className(defect.class), reviewed(defect)),
+      facts([
+        ["Position", `${number(defect.position_m, 2)} m`],
+        ["Across", `${number(defect.across_mm)} mm`],
+        ["Size", size(defect) + (defect.growing ? ", growing" : "")],
+        defect.number > 0 && ["Score", number(defect.score, 1)],
+        defect.number > 0 && ["Machine said", defect.machine_class ?? defect.class],
+        defect.reviewer && ["Reviewed by", defect.reviewer],
+      ]),
+    );
   });
 
   function draw() {
-    const columns = [["No.", label, "number"], ["Class", (defect) => className(defect.class), "wide"], ["At m", (defect) => number(defect.position_m, 2), "number"],
-      ["", ({ review }) => h("span.tick", { "data-review": review, title: review }, { confirmed: "✓", dismissed: "✕" }[review])]];
-    const row = (defect) => ({ "aria-selected": String(defect.number === chosen), class: !defect.counts && "dismissed", onclick: () => choose(defect.number) });
-    fill(list, table(columns, defects, row), more && button("Show more", () => inTurn(loadMore), ".more")).querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" });
+    const columns = [
+      ["No.", label, "number"],
+      ["Class", (defect) => className(defect.class), "wide"],
+      ["At m", (defect) => number(defect.position_m, 2), "number"],
+      [
+        "",
+        ({ review }) =>
+          h("span.tick", { "data-review": review, title: review }, { confirmed: "✓", dismissed: "✕" }[review]),
+      ],
+    ];
+    const row = (defect) => ({
+      "aria-selected": String(defect.number === chosen),
+      class: !defect.counts && "dismissed",
+      onclick: () => choose(defect.number),
+    });
+    fill(list, table(columns, defects, row), more && button("Show more", () => inTurn(loadMore), ".more"))
+      .querySelector("[aria-selected=true]")
+      ?.scrollIntoView({ block: "nearest" });
     map.show(record, { selected: chosen });
   }
 
@@ -67,7 +93,12 @@ export async function reviewPage(signal, rollId, wanted) {
 
   const loadSummary = oneAtATime(async () => {
     const { header, grade, unreviewed } = await get(path);
-    fill(summary, h("h1", h("a", { href: `#/rolls/${rollId}` }, "Roll ", rollName(header))), h("span.note", rate(grade)), verdict(grade.verdict));
+    fill(
+      summary,
+      h("h1", h("a", { href: `#/rolls/${rollId}` }, "Roll ", rollName(header))),
+      h("span.note", rate(grade)),
+      verdict(grade.verdict),
+    );
     fill(left, unreviewed ? `${number(unreviewed)} to review` : "All reviewed");
     record = await get(`${path}/map`);
     map.show(record, { selected: chosen });
@@ -123,7 +154,11 @@ export async function reviewPage(signal, rollId, wanted) {
 
   const classField = () => [
     field("Class", h("input", { name: "class", list: "classes", required: true, maxlength: 80 })),
-    h("datalist", { id: "classes" }, classes.map((name) => h("option", { value: name }))),
+    h(
+      "datalist",
+      { id: "classes" },
+      classes.map((name) => h("option", { value: name })),
+    ),
   ];
   const reloadClasses = async () => {
     classes = await get("classes");
@@ -131,19 +166,34 @@ export async function reviewPage(signal, rollId, wanted) {
   };
 
   function askForClass() {
-    ask("Put it in another class", "Reclassify", (values) => inTurn(() => judge("confirmed", values.class)).then(reloadClasses), classField());
+    ask(
+      "Put it in another class",
+      "Reclassify",
+      (values) => inTurn(() => judge("confirmed", values.class)).then(reloadClasses),
+      classField(),
+    );
   }
 
   function askToAdd(place) {
-    const measure = (text, name, value) => field(text, h("input", { name, value, type: "number", min: 0, step: "any", required: true }));
+    const measure = (text, name, value) =>
+      field(text, h("input", { name, value, type: "number", min: 0, step: "any", required: true }));
     const add = async ({ class: name, ...sizes }) => {
       const numbers = Object.fromEntries(Object.entries(sizes).map(([key, value]) => [key, Number(value)]));
       chosen = (await send("POST", `${path}/defects`, { ...numbers, class: name })).number;
       await Promise.all([inTurn(load), loadSummary(), reloadClasses()]);
     };
-    ask("Add a missed defect", "Add", add, classField(),
-      h("div.pair", measure("Position (m)", "position_m", place?.position_m.toFixed(2)), measure("Across (mm)", "across_mm", place?.across_mm.toFixed(0))),
-      h("div.pair", measure("Length (mm)", "length_mm", 10), measure("Width (mm)", "width_mm", 10)));
+    ask(
+      "Add a missed defect",
+      "Add",
+      add,
+      classField(),
+      h(
+        "div.pair",
+        measure("Position (m)", "position_m", place?.position_m.toFixed(2)),
+        measure("Across (mm)", "across_mm", place?.across_mm.toFixed(0)),
+      ),
+      h("div.pair", measure("Length (mm)", "length_mm", 10), measure("Width (mm)", "width_mm", 10)),
+    );
   }
 
   const commands = () => [
@@ -151,17 +201,27 @@ export async function reviewPage(signal, rollId, wanted) {
     ["D", "Dismiss", () => inTurn(() => judge("dismissed"))],
     ["U", "Undo", () => inTurn(undo)],
     ["A", "Add missed", () => askToAdd()],
-    ...classes.slice(0, 9).map((name, at) => [`${at + 1}`, className(name), () => inTurn(() => judge("confirmed", name)), ".quiet"]),
+    ...classes
+      .slice(0, 9)
+      .map((name, at) => [`${at + 1}`, className(name), () => inTurn(() => judge("confirmed", name)), ".quiet"]),
     ["R", "Other class", askForClass, ".quiet"],
   ];
-  const drawKeys = () => fill(keys, commands().map(([key, text, onclick, kind = ""]) => h(`button${kind}`, { onclick }, h("kbd", key), text)));
+  const drawKeys = () =>
+    fill(
+      keys,
+      commands().map(([key, text, onclick, kind = ""]) => h(`button${kind}`, { onclick }, h("kbd", key), text)),
+    );
 
-  addEventListener("keydown", (event) => {
-    const by = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 }[event.key];
-    if (!by || event.altKey || document.querySelector("dialog[open]")) return;
-    event.preventDefault();
-    inTurn(() => step(by));
-  }, { signal });
+  addEventListener(
+    "keydown",
+    (event) => {
+      const by = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 }[event.key];
+      if (!by || event.altKey || document.querySelector("dialog[open]")) return;
+      event.preventDefault();
+      inTurn(() => step(by));
+    },
+    { signal },
+  );
   onKey((pressed) => mayChange && commands().find(([key]) => key === pressed)?.[2](), signal);
 
   await Promise.all([load(), reloadClasses()]);
@@ -174,9 +234,12 @@ export async function reviewPage(signal, rollId, wanted) {
     stale = false;
   }, NEWS_MS);
 
-  return h("div.review", summary,
+  return h(
+    "div.review",
+    summary,
     panel(".queue", "Worst first", left, list),
     h("section.panel.viewer", picture),
     h("section.panel.judge", about, keys),
-    h("section.panel.map", map.element));
+    h("section.panel.map", map.element),
+  );
 }

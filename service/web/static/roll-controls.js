@@ -8,10 +8,17 @@ import { takeScan } from "./keys.js";
 
 export function askToTeach(name = "") {
   const teach = ({ style, length_m }) => send("POST", "line/teach", { style, length_m: Number(length_m) });
-  ask("Teach a style", "Teach", teach,
+  ask(
+    "Teach a style",
+    "Teach",
+    teach,
     h("p.note", "Run ordinary cloth; a few defects in it do no harm. A name that exists gets a new version."),
     field("Style name", h("input", { name: "style", value: name, required: true, maxlength: 80 })),
-    field("Cloth to learn from (m)", h("input", { name: "length_m", type: "number", value: 5, min: 0.1, max: 100, step: "any", required: true })));
+    field(
+      "Cloth to learn from (m)",
+      h("input", { name: "length_m", type: "number", value: 5, min: 0.1, max: 100, step: "any", required: true }),
+    ),
+  );
 }
 
 export async function rollControls(signal) {
@@ -25,7 +32,12 @@ export async function rollControls(signal) {
 
   async function loadStyles(chosen) {
     const styles = await get("styles");
-    fill(style, styles.length ? styles.map(({ name }) => h("option", { value: name }, name)) : h("option", { value: "" }, "None yet"));
+    fill(
+      style,
+      styles.length
+        ? styles.map(({ name }) => h("option", { value: name }, name))
+        : h("option", { value: "" }, "None yet"),
+    );
     if (styles.some(({ name }) => name === chosen)) style.value = chosen;
   }
 
@@ -37,38 +49,72 @@ export async function rollControls(signal) {
 
   function askToEnd(id, name) {
     const end = () => send("POST", "line/end").then(() => notify(`Roll ${name} has ended`));
-    ask(`End roll ${name}?`, "End roll", () => end().then(() => id && (location.hash = `#/rolls/${id}`)),
-      h("p.note", "It is graded and gets its certificate. Cloth that follows is still inspected."));
+    ask(
+      `End roll ${name}?`,
+      "End roll",
+      () => end().then(() => id && (location.hash = `#/rolls/${id}`)),
+      h("p.note", "It is graded and gets its certificate. Cloth that follows is still inspected."),
+    );
   }
 
   const show = onChange(({ id, name, lot, styled, started, queued }) => {
     fill(tools, started && button("End roll", () => askToEnd(id, name), ".operator"));
-    fill(present,
+    fill(
+      present,
       h("strong.number", { class: !started && "none", title: name }, started ? name : "No roll started"),
-      h("p.note", started ? styled + (lot ? ` · lot ${lot}` : "") : id ? `Cloth is kept as ${name}` : "Start one below"),
-      queued && h("div.queued",
-        h("div", h("p.note", "At the seam: "), h("p", queued.number || "a new roll")),
-        button("Seam now", () => send("POST", "line/seam"), ".operator"),
-        button("Remove", () => send("DELETE", "line/queue"), ".operator")));
+      h(
+        "p.note",
+        started ? styled + (lot ? ` · lot ${lot}` : "") : id ? `Cloth is kept as ${name}` : "Start one below",
+      ),
+      queued &&
+        h(
+          "div.queued",
+          h("div", h("p.note", "At the seam: "), h("p", queued.number || "a new roll")),
+          button("Seam now", () => send("POST", "line/seam"), ".operator"),
+          button("Remove", () => send("DELETE", "line/queue"), ".operator"),
+        ),
+    );
     // Enter presses the first button, so a stray scan never cuts a running roll short.
-    fill(actions, started
-      ? [h("button.primary", { value: "queue" }, "Queue for seam"), h("button", { value: "start" }, "Start now")]
-      : [h("button.primary", { value: "start" }, "Start roll"), button("Teach style", () => askToTeach())]);
+    fill(
+      actions,
+      started
+        ? [h("button.primary", { value: "queue" }, "Queue for seam"), h("button", { value: "start" }, "Start now")]
+        : [h("button.primary", { value: "start" }, "Start roll"), button("Teach style", () => askToTeach())],
+    );
   });
 
   await loadStyles();
-  listen("line", (line) => {
-    if (!line) return;
-    const { state, roll } = line;
-    const name = roll ? rollName(roll) : (state.order?.number ?? "");
-    show({ id: state.roll_id, name, lot: roll?.lot, styled: roll ? styleName(roll) : state.style, started: !!state.order, queued: state.queued });
-    if (state.style !== inUse) loadStyles((inUse = state.style)).catch(quietly);
-  }, signal);
+  listen(
+    "line",
+    (line) => {
+      if (!line) return;
+      const { state, roll } = line;
+      const name = roll ? rollName(roll) : (state.order?.number ?? "");
+      show({
+        id: state.roll_id,
+        name,
+        lot: roll?.lot,
+        styled: roll ? styleName(roll) : state.style,
+        started: !!state.order,
+        queued: state.queued,
+      });
+      if (state.style !== inUse) loadStyles((inUse = state.style)).catch(quietly);
+    },
+    signal,
+  );
   listen("news", ({ kind, text }) => kind === "taught" && loadStyles(text), signal);
 
-  return panel(".controls", "Roll", tools, present,
-    form("form.stack.operator", submit,
+  return panel(
+    ".controls",
+    "Roll",
+    tools,
+    present,
+    form(
+      "form.stack.operator",
+      submit,
       field("Next roll number", number),
       h("div.pair", field("Style", style), field("Lot", h("input", { name: "lot", maxlength: 200 }))),
-      actions));
+      actions,
+    ),
+  );
 }
