@@ -1,10 +1,22 @@
-"""Separable filters on float maps. Borders are mirrored."""
+"""Separable filters. Borders are mirrored.
+
+They take float maps, or grey in 16-bit fixed point, which is half the memory and twice the lanes.
+"""
+
+from typing import Any, TypeVar
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 
-from kernels.jit import F32, U8, kernel
+from kernels.jit import F32, FAST_MATH, I16, U8, U16, kernel, loop
 
 REACH = 3  # of a smoothing kernel: seven taps
+GREY_ONE = 128  # one grey level in fixed point; the sum of two values still fits
+WEIGHT_ONE = 1 << 16
+LOUDEST = 64 * GREY_ONE - 1  # a greater difference counts as this toward a cell's mean, so that four of them fit
+
+Map = TypeVar("Map", F32, U16)
 
 
 def gaussian(sigma: float) -> F32:
@@ -13,58 +25,86 @@ def gaussian(sigma: float) -> F32:
     return np.asarray(wing / (2 * wing.sum() - 1), np.float32)
 
 
-SHARP, BOX = gaussian(0), gaussian(100)
+def fixed_gaussian(sigma: float) -> U16:
+    """The same for fixed point. The taps add up exactly, or bright cloth would differ from its own blur."""
+    taps = np.rint(gaussian(sigma) * WEIGHT_ONE)
+    taps[0] = WEIGHT_ONE - 1 - 2 * taps[1:].sum()
+    return taps.astype(np.uint16)
 
 
-@kernel
+SHARP = gaussian(0)
+
+
+def _weigh(value: Any, weight: Any) -> Any:
+    """value * weight, for floats or in fixed point. Only kernels can call it."""
+
+
+@overload(_weigh, jit_options={"fastmath": FAST_MATH, "forceinline": True})
+def _weigh_for(value, weight):  # type: ignore[no-untyped-def]
+    if isinstance(value, types.Float):
+        return lambda value, weight: value * weight
+    return lambda value, weight: np.uint16(np.uint32(np.uint32(value) * np.uint32(weight)) >> 16)
+
+
+@loop
 def _mirror(index: int, size: int) -> int:
+    if 0 <= index < size:
+        return index
     index %= 2 * size
     return index if index < size else 2 * size - 1 - index
 
 
-@kernel
-def _pad(row: F32, reach: int) -> None:
+@loop
+def _pad(row: Map, reach: int) -> None:
     size = len(row) - 2 * reach
     for i in range(reach):
         row[reach - 1 - i] = row[reach + _mirror(i, size)]
         row[reach + size + i] = row[reach + _mirror(size + i, size)]
 
 
-@kernel
-def _blend(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray, out: F32) -> None:
-    for i in range(len(out)):
-        out[i] = np.float32(a[i]) + np.float32(d[i]) + np.float32(3) * (np.float32(b[i]) + np.float32(c[i]))
+@loop
+def _binomial(a: np.uint16, b: np.uint16, c: np.uint16, d: np.uint16, one: np.uint16) -> np.uint16:
+    # Operators would widen to 64 bits; NumPy's functions keep to 16.
+    outer, inner = np.multiply(np.add(a, d), one), np.multiply(np.add(b, c), one)
+    rounding = one == 1  # for the two floors; bytes lose nothing
+    return np.uint16((outer >> 3) + _weigh(inner, 3 * WEIGHT_ONE // 8) + rounding)
 
 
-@kernel
-def _thin(row: F32, out: F32) -> None:
-    for i in range(len(out)):
-        inner = row[2 * i + 1] + row[2 * i + 2]
-        out[i] = (row[2 * i] + row[2 * i + 3] + np.float32(3) * inner) * np.float32(1 / 64)
-
-
-@kernel
-def halve(image: U8 | F32, x: int, width: int) -> F32:
-    """Columns x to x + width at half size, through the binomial filter 1 3 3 1."""
-    rows = len(image)
-    out, row = np.empty((rows // 2, width // 2), np.float32), np.empty(width + 2, np.float32)
-    for y in range(rows // 2):
-        above, below = max(2 * y - 1, 0), min(2 * y + 2, rows - 1)
-        _blend(image[above, x:], image[2 * y, x:], image[2 * y + 1, x:], image[below, x:], row[1:-1])
+@loop
+def _halve(image: U8 | U16, x: int, row: U16, out: U16) -> None:
+    one, inner = np.uint16(GREY_ONE if image.itemsize == 1 else 1), row[1:-1]
+    for y in range(len(out)):
+        a, b = image[max(2 * y - 1, 0), x:], image[2 * y, x:]
+        c, d = image[2 * y + 1, x:], image[min(2 * y + 2, len(image) - 1), x:]
+        for i in range(len(inner)):
+            inner[i] = _binomial(np.uint16(a[i]), np.uint16(b[i]), np.uint16(c[i]), np.uint16(d[i]), one)
         _pad(row, 1)
-        _thin(row, out[y])
+        target = out[y]
+        for i in range(len(target)):
+            target[i] = _binomial(row[2 * i], row[2 * i + 1], row[2 * i + 2], row[2 * i + 3], np.uint16(1))
+
+
+@kernel
+def halve(image: U8 | U16, x: int, width: int) -> U16:
+    """Columns x to x + width at half size and in fixed point, through the binomial filter 1 3 3 1."""
+    out = np.empty((len(image) // 2, width // 2), np.uint16)
+    _halve(image, x, np.empty(width + 2, np.uint16), out)
     return out
 
 
-@kernel
-def _taps(a: F32, b: F32, c: F32, d: F32, e: F32, f: F32, g: F32, weights: F32, out: F32) -> None:
+@loop
+def _taps(a: Map, b: Map, c: Map, d: Map, e: Map, f: Map, g: Map, weights: Map, out: Map) -> None:
     w0, w1, w2, w3 = weights[0], weights[1], weights[2], weights[3]
+    nothing = np.subtract(w0, weights[len(weights) - REACH - 1])
     for i in range(len(out)):
-        out[i] = w0 * d[i] + w1 * (c[i] + e[i]) + w2 * (b[i] + f[i]) + w3 * (a[i] + g[i])
+        if weights.itemsize == 2:  # the compiler uses the 16-bit multiplication only for a factor that may change
+            w0, w1, w2, w3 = np.add(w0, nothing), np.add(w1, nothing), np.add(w2, nothing), np.add(w3, nothing)
+        near = np.add(_weigh(d[i], w0), _weigh(np.add(c[i], e[i]), w1))
+        out[i] = np.add(near, np.add(_weigh(np.add(b[i], f[i]), w2), _weigh(np.add(a[i], g[i]), w3)))
 
 
-@kernel
-def _smooth_row(image: F32, y: int, along: F32, across: F32, row: F32, out: F32) -> None:
+@loop
+def _smooth_row(image: Map, y: int, along: Map, across: Map, row: Map, out: Map) -> None:
     n = len(image)
     a, b, c = image[_mirror(y - 3, n)], image[_mirror(y - 2, n)], image[_mirror(y - 1, n)]
     e, f, g = image[_mirror(y + 1, n)], image[_mirror(y + 2, n)], image[_mirror(y + 3, n)]
@@ -73,50 +113,80 @@ def _smooth_row(image: F32, y: int, along: F32, across: F32, row: F32, out: F32)
     _taps(row, row[1:], row[2:], row[3:], row[4:], row[5:], row[6:], across, out)
 
 
-@kernel
-def smooth_stack(images: F32, along: F32, across: F32) -> F32:
-    """Convolve each image with two kernels from `gaussian`: along the web (down the rows) and across it."""
-    out, row = np.empty_like(images), np.empty(images.shape[2] + 2 * REACH, np.float32)
+@loop
+def _smooth_stack(images: Map, along: Map, across: Map, row: Map, out: Map) -> None:
     for index in range(len(images)):
         for y in range(images.shape[1]):
             _smooth_row(images[index], y, along, across, row, out[index, y])
+
+
+@kernel
+def smooth_stack(images: Map, along: Map, across: Map) -> Map:
+    """Convolve each image with two Gaussians of its own type: along the web (down the rows) and across it."""
+    out = np.empty_like(images)
+    row: Any = np.empty(images.shape[2] + 2 * REACH, images.dtype)
+    _smooth_stack(images, along, across, row, out)
     return out
 
 
-def smooth(image: F32, along: F32, across: F32) -> F32:
-    return np.asarray(smooth_stack(image[None], along, across)[0])
+def smooth(image: Map, along: Map, across: Map) -> Map:
+    smoothed: Map = smooth_stack(image[None], along, across)[0]
+    return smoothed
 
 
-@kernel
-def _add(row: F32, total: F32) -> None:
-    for i in range(len(total)):
-        total[i] += row[i]
+def _mean(a: Any, b: Any) -> Any:
+    """(a + b) / 2, for floats or in fixed point. Only kernels can call it."""
 
 
-@kernel
-def pool(image: F32, rows: int, columns: int) -> F32:
-    """Means of blocks of rows x columns (a power of two); the last block of each may be smaller."""
+@overload(_mean, jit_options={"fastmath": FAST_MATH, "forceinline": True})
+def _mean_for(a, b):  # type: ignore[no-untyped-def]
+    if isinstance(a, types.Float):
+        return lambda a, b: (a + b) * np.float32(0.5)
+    return lambda a, b: np.uint16(np.uint16(np.add(a, b)) >> 1)
+
+
+@loop
+def _pairs(row: np.ndarray, add: bool, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        a, b = row[2 * i], row[2 * i + 1]
+        out[i] = _mean(a, b) if add else (a if a > b else b)
+
+
+@loop
+def _pool(image: Map, rows: int, columns: int, total: F32, scratch: Map, out: Map) -> None:
     height, width = image.shape
-    out = np.empty((-(-height // rows), -(-width // columns)), np.float32)
-    total, halves = np.empty(width, np.float32), np.empty((2, width // 2), np.float32)
+    whole = width // columns
     for y in range(len(out)):
-        count = min(rows, height - y * rows)
-        source, share, size = image[y * rows], np.float32(1), columns
+        count, source, target = min(rows, height - y * rows), image[y * rows], out[y]
         if count > 1:
             total[:] = 0
-            for row in range(y * rows, y * rows + count):
-                _add(image[row], total)
-            source, share = total, np.float32(1 / count)
-        target, whole = out[y], width // columns
+            for line in range(y * rows, y * rows + count):
+                row = image[line]
+                for i in range(width):
+                    total[i] += np.float32(row[i])
+            source, share = scratch[1], np.float32(1 / count)
+            for i in range(width):
+                source[i] = total[i] * share
         if whole < len(target):
-            target[whole] = share * source[whole * columns :].sum() / (width - whole * columns)
-        turn = 0
+            rest = 0.0
+            for i in range(whole * columns, width):
+                rest += source[i]
+            target[whole] = rest / (width - whole * columns)
+        size, turn = columns, 0
         while size > 1:
             size //= 2
-            _pairs(source, True, halves[turn, : whole * size])
-            source, turn = halves[turn], 1 - turn
-        for x in range(whole):
-            target[x] = share * source[x]
+            _pairs(source, True, scratch[turn, : whole * size])
+            source, turn = scratch[turn], 1 - turn
+        for i in range(whole):
+            target[i] = source[i]
+
+
+@kernel
+def pool(image: Map, rows: int, columns: int) -> Map:
+    """Means of blocks of rows x columns (a power of two); the last block of each may be smaller."""
+    height, width = image.shape
+    out: Map = np.empty((-(-height // rows), -(-width // columns)), image.dtype)
+    _pool(image, rows, columns, np.empty(width, np.float32), np.empty((2, width), image.dtype), out)
     return out
 
 
@@ -125,77 +195,72 @@ def pool_stack(images: F32, columns: int) -> F32:
     return pool(images.reshape(-1, images.shape[2]), 1, columns).reshape(*images.shape[:2], -1)
 
 
-@kernel
-def _between(index: int, factor: int, size: int) -> tuple[int, int, np.float32]:
-    place = min(max((index + 0.5) / factor - 0.5, 0.0), size - 1.0)
-    low = int(place)
-    return low, min(low + 1, size - 1), np.float32(place - low)
-
-
-@kernel
-def _widen(coarse: F32, factor: int, width: int) -> F32:
-    """Each row stretched by 1 or 4, linearly."""
-    if factor == 1:
-        return coarse
-    rows, size = coarse.shape[0], max(coarse.shape[1], -(-width // 4))
-    out, row = np.empty((rows, 4 * size), np.float32), np.empty(size + 2, np.float32)
-    for y in range(rows):
-        source, target, inner = coarse[y], out[y], row[1:]
+@loop
+def _widen(coarse: U16, row: U16, out: U16) -> None:
+    """Each row stretched by 4, linearly."""
+    inner, eighth = row[1:], WEIGHT_ONE // 8
+    for y in range(len(coarse)):
+        source, target = coarse[y], out[y]
         for i in range(len(source)):
             inner[i] = source[i]
         row[0] = source[0]
         inner[len(source) :] = source[-1]
-        for i in range(size):
-            left, right = row[i] - row[i + 1], row[i + 2] - row[i + 1]
-            target[4 * i] = row[i + 1] + np.float32(0.375) * left
-            target[4 * i + 1] = row[i + 1] + np.float32(0.125) * left
-            target[4 * i + 2] = row[i + 1] + np.float32(0.125) * right
-            target[4 * i + 3] = row[i + 1] + np.float32(0.375) * right
-    return out
+        for i in range(len(target) // 4):
+            middle = np.add(row[i + 1], np.uint16(1))  # makes up for two floors
+            most, nearly_all = _weigh(middle, 5 * eighth), _weigh(middle, 7 * eighth)
+            target[4 * i] = np.add(most, _weigh(row[i], 3 * eighth))
+            target[4 * i + 1] = np.add(nearly_all, _weigh(row[i], eighth))
+            target[4 * i + 2] = np.add(nearly_all, _weigh(row[i + 2], eighth))
+            target[4 * i + 3] = np.add(most, _weigh(row[i + 2], 3 * eighth))
 
 
-@kernel
-def _track(row: F32, a: F32, b: F32, share: np.float32, first: bool, high: F32, low: F32, size: F32) -> None:
+@loop
+def _track(row: U16, ground: U16, y: int, enlarge: int, first: bool, high: I16, low: I16, size: I16) -> None:
+    place = min(max((y + 0.5) / enlarge - 0.5, 0.0), len(ground) - 1.0)
+    upper, lower, eighths = ground[int(place)], ground[min(int(place) + 1, len(ground) - 1)], np.int16(place % 1 * 8)
     for i in range(len(row)):
-        value = row[i] - (a[i] + share * (b[i] - a[i]))
-        high[i] = value if first or value > high[i] else high[i]
-        low[i] = -value if first or -value > low[i] else low[i]
-        size[i] = abs(value) if first else size[i] + abs(value)
+        slope = np.int16(np.add(np.int16(np.subtract(lower[i], upper[i])), np.int16(4)) >> 3)
+        value = np.subtract(np.int16(np.subtract(row[i], upper[i])), np.multiply(slope, eighths))
+        opposite = np.negative(value)
+        magnitude = min(max(value, opposite), np.int16(LOUDEST))
+        high[i] = value if first else max(value, high[i])
+        low[i] = opposite if first else max(opposite, low[i])
+        size[i] = magnitude if first else np.add(size[i], magnitude)
+
+
+@loop
+def _contrast(
+    fine: U16, along: U16, across: U16, ground: U16, enlarge: int, cell: tuple[int, int], rows: U16, out: F32
+) -> None:
+    width = fine.shape[1]
+    padded, row, parts = rows[0, : width + 2 * REACH], rows[1, :width], rows[2:].view(np.int16)
+    for y in range(out.shape[1]):
+        for line in range(y * cell[0], (y + 1) * cell[0]):
+            _smooth_row(fine, line, along, across, padded, row)
+            _track(row, ground, line, enlarge, line == y * cell[0], parts[0], parts[1], parts[2])
+        for part in range(3):
+            source, size, turn = parts[part], cell[1], 3
+            while size > 1:
+                size //= 2
+                _pairs(source, part == 2, parts[turn, : out.shape[2] * size])
+                source, turn = parts[turn], turn + 1
+            target, share = out[part, y], np.float32(1 / GREY_ONE / (cell[0] if part == 2 else 1))
+            for i in range(len(target)):
+                target[i] = np.float32(source[i]) * share
 
 
 @kernel
-def _pairs(row: F32, add: bool, out: F32) -> None:
-    for i in range(len(out)):
-        a, b = row[2 * i], row[2 * i + 1]
-        out[i] = (a + b) * np.float32(0.5) if add else (a if a > b else b)
+def contrast(fine: U16, along: U16, across: U16, ground: U16, enlarge: tuple[int, int], cell: tuple[int, int]) -> F32:
+    """Smoothed `fine` less `ground` enlarged (rows, columns; 1 or 4), summed up for cells of 1, 2 or 4 a side.
 
-
-@kernel
-def contrast(fine: F32, along: F32, across: F32, ground: F32, enlarge: tuple[int, int], cell: tuple[int, int]) -> F32:
-    """Smoothed `fine` less `ground` enlarged (rows, columns; 1 or 4 across), summed up for cells of 1, 2 or 4 a side.
-
-    Returns (3, cell rows, cell columns): the greatest excess, the greatest shortfall, and the mean magnitude.
+    Returns (3, cell rows, cell columns) in grey levels: the greatest excess, the greatest shortfall, and the mean
+    magnitude.
     """
     height, width = fine.shape
-    wide = _widen(ground, enlarge[1], width)
+    if enlarge[1] > 1:
+        coarse, size = ground, max(ground.shape[1], -(-width // 4))
+        ground = np.empty((len(coarse), 4 * size), np.uint16)
+        _widen(coarse, np.empty(size + 2, np.uint16), ground)
     out = np.empty((3, height // cell[0], width // cell[1]), np.float32)
-    padded, row = np.empty(width + 2 * REACH, np.float32), np.empty(width, np.float32)
-    scratch = np.empty((3, width), np.float32)
-    for y in range(out.shape[1]):
-        if cell[1] == 1:
-            high, low, size = out[0, y], out[1, y], out[2, y]
-        else:
-            high, low, size = scratch[0], scratch[1], scratch[2]
-        for step in range(cell[0]):
-            _smooth_row(fine, y * cell[0] + step, along, across, padded, row)
-            upper, lower, share = _between(y * cell[0] + step, enlarge[0], len(wide))
-            _track(row, wide[upper], wide[lower], share, step == 0, high, low, size)
-        for part in range(3):
-            if cell[1] == 2:
-                _pairs(scratch[part], part == 2, out[part, y])
-            elif cell[1] == 4:
-                _pairs(scratch[part], part == 2, row[: width // 2])
-                _pairs(row, part == 2, out[part, y])
-        size = out[2, y]
-        size *= np.float32(1 / cell[0])
+    _contrast(fine, along, across, ground, enlarge[0], cell, np.empty((7, width // 32 * 32 + 64), np.uint16), out)
     return out

@@ -20,12 +20,20 @@ Function = TypeVar("Function", bound=Callable[..., object])
 FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
+_OPTIONS = {"cache": True, "nogil": True, "fastmath": FAST_MATH, "error_model": "numpy"}
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use: single-threaded, without the GIL, and cached on disk.
 
-    A kernel calls only kernels of its own file, because the cache notices changes to that file alone.
+    A kernel calls only kernels and loops of its own file, because the cache notices changes to that file alone.
     """
-    # Helpers are merged into their callers, which spares counting references to each row that they are handed.
-    helper = function.__name__.startswith("_")
-    compiler = numba.njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy", forceinline=helper)
-    return cast(Function, compiler(function))
+    return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def loop(function: Function) -> Function:
+    """A part of a kernel that allocates nothing. It is merged into its caller.
+
+    It counts no references to the rows that it is handed, which would often take longer than its arithmetic.
+    """
+    return cast(Function, numba.njit(**_OPTIONS, forceinline=True, _nrt=False, no_cfunc_wrapper=True)(function))

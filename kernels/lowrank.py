@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.jit import F32, F64, kernel
+from kernels.jit import F32, F64, kernel, loop
 
 ROUNDS = 60
 GROWTH = 1.25  # of the penalty, each round
@@ -73,7 +73,7 @@ def whitening(samples: F64 | F32) -> F32:
     return np.ascontiguousarray(np.linalg.qr(matrix, mode="r"), np.float32)
 
 
-@kernel
+@loop
 def _add_products(weights: F32, row: int, column: int, batch: F32, sums: F32) -> None:
     """sums[:4] += weights[row : row + 4, column : column + 4] @ batch[:4], with rows of BATCH values."""
     a0, a1, a2, a3 = weights[row, column], weights[row, column + 1], weights[row, column + 2], weights[row, column + 3]

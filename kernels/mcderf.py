@@ -7,7 +7,7 @@ to cells first loses little and leaves a 64th of the work.
 import numpy as np
 
 from kernels.filters import gaussian, smooth_stack
-from kernels.jit import F32, I16, I32, U8, kernel
+from kernels.jit import F32, I16, I32, U8, kernel, loop
 
 ORIENTATIONS = 6
 INDEPENDENT = 5  # maps 0 - 3 + 2 - 5 = 1 - 4, as derivatives are linear, so the last adds nothing to a joint model
@@ -25,24 +25,31 @@ TAPS = np.array([(scale, dy, dx) for scale, ring in enumerate(RINGS) for dy, dx 
 _WEIGHTS = [gaussian(sigma) for sigma in BLURS]
 
 
-@kernel
-def _add_gradients(above: U8, left: U8, right: U8, below: U8, count: int, sums: I16) -> None:
-    """Derivatives at 0, 60 and 120 degrees, with sin 60 taken as 7/8. Eight rows of them fit 16 bits."""
+@loop
+def _gradients(pixels: U8, stride: int, middles: np.ndarray, count: int, turn: I16, sums: I16) -> None:
+    """Derivatives at 0, 60 and 120 degrees, with sin 60 taken as 7/8, summed over a cell's rows. They fit 16 bits.
+
+    `pixels` is flat, and `middles` are the places in it at which the rows begin.
+    """
+    zero, one, down = np.int16(0), np.uint64(1), np.uint64(stride)
+    cosine, sine = turn[0], turn[1]
+    starts = (middles[0], middles[1], middles[2], middles[3], middles[4], middles[5], middles[6], middles[7])
     for i in range(min(count, SPAN)):
-        # Operators would widen to 64 bits; these functions keep to 16, which is four times as many lanes.
-        gx = np.subtract(np.int16(right[i]), np.int16(left[i]))
-        gy = np.subtract(np.int16(below[i]), np.int16(above[i]))
-        flat = np.multiply(gx, np.int16(8))
-        rising = np.add(np.multiply(gx, np.int16(4)), np.multiply(gy, np.int16(7)))
-        falling = np.subtract(rising, flat)
-        sums[i] += max(flat, np.int16(0))
-        sums[SPAN + i] += max(rising, np.int16(0))
-        sums[2 * SPAN + i] += max(falling, np.int16(0))
-        sums[3 * SPAN + i] += flat
-        sums[4 * SPAN + i] += rising
+        forward = up = back = hs = vs = zero
+        for line in range(CELL):
+            at = starts[line] + np.uint64(i)
+            # Operators would widen to 64 bits; these functions keep to 16, which is four times as many lanes.
+            gx = np.subtract(np.int16(pixels[at + one]), np.int16(pixels[at - one]))
+            gy = np.subtract(np.int16(pixels[at + down]), np.int16(pixels[at - down]))
+            h, v = np.multiply(gx, cosine), np.multiply(gy, sine)
+            forward, up = np.add(forward, max(h, zero)), np.add(up, max(np.add(v, h), zero))
+            back = np.add(back, max(v, h))  # max(v - h, 0) + h
+            hs, vs = np.add(hs, h), np.add(vs, v)
+        sums[i], sums[SPAN + i], sums[2 * SPAN + i] = np.add(forward, forward), up, np.subtract(back, hs)
+        sums[3 * SPAN + i], sums[4 * SPAN + i] = np.add(hs, hs), np.add(hs, vs)
 
 
-@kernel
+@loop
 def _sum_cells(sums: I16, pairs: I32, cells: F32) -> None:
     words = sums.view(np.int32)
     for i in range(len(pairs)):
@@ -58,19 +65,18 @@ def orientation_maps(pixels: U8, x: int, width: int) -> F32:
 
     Derivatives are central differences; the outermost pixels take their neighbours' derivative.
     """
-    rows = len(pixels)
+    rows, stride = pixels.shape
     maps = np.empty((ORIENTATIONS, rows // CELL, width // CELL), np.float32)
-    sums, pairs = np.empty(5 * SPAN, np.int16), np.empty(5 * SPAN // 2, np.int32)
-    cells = np.empty((5, SPAN // CELL), np.float32)
+    sums, pairs = np.zeros(5 * SPAN, np.int16), np.empty(5 * SPAN // 2, np.int32)
+    cells, middles = np.empty((5, SPAN // CELL), np.float32), np.empty(CELL, np.uint64)
+    turn = np.array((4, 7), np.int16)  # as constants, they would be multiplied out into more instructions
     for row in range(rows // CELL):
         for start in range(x, x + width, SPAN):
             end = min(start + SPAN, x + width)
             low, high = max(start, x + 1), min(end, x + width - 1)
-            sums[:] = 0
-            for line in range(row * CELL, (row + 1) * CELL):
-                y = min(max(line, 1), rows - 2)
-                above, middle, below = pixels[y - 1, low:], pixels[y], pixels[y + 1, low:]
-                _add_gradients(above, middle[low - 1 :], middle[low + 1 :], below, high - low, sums[low - start :])
+            for line in range(CELL):
+                middles[line] = min(max(row * CELL + line, 1), rows - 2) * stride + low
+            _gradients(pixels.reshape(-1), stride, middles, high - low, turn, sums[low - start :])
             for part in range(0, 5 * SPAN, SPAN):
                 sums[part] = sums[part + low - start]
                 sums[part + end - start - 1] = sums[part + high - start - 1]
@@ -86,11 +92,10 @@ def orientation_maps(pixels: U8, x: int, width: int) -> F32:
     return maps
 
 
-@kernel
-def _sample(sharp: F32, blurred: F32, taps: I32, first_row: int, out: F32) -> None:
+@loop
+def _sample_map(sharp: F32, blurred: F32, taps: I32, first_row: int, halves: F32, out: F32) -> None:
     rows, columns = sharp.shape
     # Even and odd columns apart, with the outermost repeated, so that every tap is a plain copy.
-    halves = np.empty((2, columns // 2 + 2), np.float32)
     even, odd = halves[0, 1:], halves[1, 1:]
     for line in range(PATCH_CELLS * first_row - 1, PATCH_CELLS * (first_row + out.shape[1]) + 1):
         a, b = sharp[min(max(line, 0), rows - 1)], blurred[min(max(line, 0), rows - 1)]
@@ -104,6 +109,13 @@ def _sample(sharp: F32, blurred: F32, taps: I32, first_row: int, out: F32) -> No
                 source, target = halves[taps[tap, 2] % 2, 1 + taps[tap, 2] // 2 :], out[tap, patch_row - first_row]
                 for i in range(len(target)):
                     target[i] = source[i]
+
+
+@kernel
+def _sample(sharp: F32, blurred: F32, taps: I32, first_tap: int, first_row: int, out: F32) -> None:
+    halves = np.empty((2, sharp.shape[2] // 2 + 2), np.float32)
+    for index in range(len(sharp)):
+        _sample_map(sharp[index], blurred[index], taps, first_row, halves, out[index, first_tap:])
 
 
 @kernel
@@ -135,8 +147,6 @@ def features(maps: F32, first_row: int, rows: int) -> F32:
     first = 0
     for ring, weights in zip(RINGS, _WEIGHTS, strict=True):
         blurred = smooth_stack(maps, weights, weights)
-        for index in range(len(maps)):
-            taps = slice(first, first + len(ring))
-            _sample(maps[index], blurred[index], TAPS[taps], first_row, out[index, taps])
+        _sample(maps, blurred, TAPS[first : first + len(ring)], first, first_row, out)
         maps, first = blurred, first + len(ring)
     return out

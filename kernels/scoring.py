@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.jit import F32, I32, U8, kernel
+from kernels.jit import F32, I32, U8, kernel, loop
 
 NEIGHBOURS = 2  # blocks on each side that share in a block's level
 LINK = 3  # cells
@@ -26,7 +26,8 @@ def ranked(values: F32, rank: int) -> F32:
             for i in range(len(row)):
                 a, b = least[i], row[i]
                 least[i], row[i] = (a if a < b else b), (b if a < b else a)
-    return work[rank]
+    chosen: F32 = work[rank]
+    return chosen
 
 
 @kernel
@@ -53,7 +54,18 @@ def local_level(blocks: F32, block_columns: int, columns: int) -> F32:
 
 
 @kernel
-def calm_rims(values: F32, rows: I32, columns: I32, size: tuple[int, int], shares: F32) -> None:
+def own_level(values: F32, starts: I32, first: int, end: int, level: F32) -> None:
+    """Raise `level` to each column's own low quantile, for the columns that start from `first` to before `end`."""
+    low = high = 0
+    for start in starts:
+        low, high = low + (start < first), high + (start < end)
+    own = ranked(values[:, low:high].copy(), len(values) // 3)
+    for i in range(len(own)):
+        level[low + i] = max(level[low + i], own[i])
+
+
+@loop
+def _calm_rims(values: F32, rows: I32, columns: I32, size: tuple[int, int], shares: F32) -> None:
     """Multiply what lies d cells inside a border of `size` by shares[0, d] for rows and shares[1, d] for columns."""
     reach = shares.shape[1]
     for y in range(len(values)):
@@ -62,7 +74,9 @@ def calm_rims(values: F32, rows: I32, columns: I32, size: tuple[int, int], share
             row = values[y]
             for x in range(len(row)):
                 row[x] *= shares[0, depth]
-    for x in range(values.shape[1]):
+    count = values.shape[1]
+    for step in range(min(count, 4 * reach)):  # no column is narrower than a cell, so the others lie too far in
+        x = step // 2 if step % 2 else count - 1 - step // 2
         depth = min(columns[0, x], size[1] - columns[1, x])
         if depth < reach:
             for y in range(len(values)):
@@ -76,6 +90,7 @@ def paint(
     bounds: tuple[float, float],
     rows: I32,
     columns: I32,
+    rims: F32,
     scale: tuple[float, float, float],
     subdued: bool,
     channel: int,
@@ -84,12 +99,15 @@ def paint(
 ) -> None:
     """Raise `scores` to (values / level - zero) / (one - zero) wherever that reaches `least`.
 
-    The level is held within `bounds`. `scale` is (zero, one, least).
-    Value (y, x) covers the cells from rows[0, y] to rows[1, y], and so for columns.
+    `values` are first lowered in place near the border, by `rims`. The level is held within `bounds`.
+    `scale` is (zero, one, least). Value (y, x) covers the cells from rows[0, y] to rows[1, y], and so for columns.
     A `subdued` channel's scores level off toward 2, so that a sharper channel gives a strong defect its extent.
     """
     zero, one, least = scale
-    level = np.minimum(np.maximum(levels, np.float32(bounds[0])), np.float32(bounds[1]))
+    _calm_rims(values, rows, columns, (len(scores), scores.shape[1]), rims)
+    level = np.empty_like(levels)
+    for x in range(len(level)):
+        level[x] = min(max(levels[x], np.float32(bounds[0])), np.float32(bounds[1]))
     bar = np.float32(zero + least * (one - zero))
     for y in range(len(values)):
         row, hot = values[y], False
@@ -109,7 +127,7 @@ def paint(
                             winners[cell_row, cell] = channel
 
 
-@kernel
+@loop
 def _outshone(scores: F32, y: int, x: int, reach: int, share: float) -> bool:
     bar = np.float32(scores[y, x] / share)
     for row in range(max(y - reach, 0), min(y + reach + 1, len(scores))):

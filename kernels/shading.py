@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.jit import F32, U8, U16, kernel
+from kernels.jit import F32, U8, U16, kernel, loop
 
 CELL = 8  # px; edges, masks and scores share this grid
 GAIN_ONE = 1 << 12  # gains are fixed point, so at most 16
@@ -21,7 +21,7 @@ def shade(raw: U8, first: int, dark: U16, gain: U16, web: U8, x: int) -> None:
             target[i] = min(np.uint16(np.uint32(np.uint32(lit) * np.uint32(gain[i])) >> 16), np.uint16(255))
 
 
-@kernel
+@loop
 def _add_rows(a: U8, b: U8, c: U8, d: U8, grey: U16, detail: U16) -> None:
     for i in range(len(grey)):
         grey[i] += np.uint16(a[i] + b[i] + c[i] + d[i])
@@ -30,7 +30,7 @@ def _add_rows(a: U8, b: U8, c: U8, d: U8, grey: U16, detail: U16) -> None:
         detail[i] += np.uint16(max(twist, np.int16(-twist)))
 
 
-@kernel
+@loop
 def _mean_of_cells(columns: U16, count: int, cells: F32) -> None:
     share = np.float32(1 / count)
     for cell in range(len(cells)):
@@ -58,3 +58,14 @@ def measure_cells(pixels: U8) -> tuple[F32, F32]:
         _mean_of_cells(grey_sum, CELL * CELL, grey[row])
         _mean_of_cells(detail_sum, CELL * 2, detail[row])
     return grey, detail
+
+
+@kernel
+def column_sums(pixels: U8, step: int) -> F32:
+    """Of every `step`-th row, and of at most 256 rows."""
+    sums = np.zeros(pixels.shape[1], np.uint16)
+    for y in range(0, min(len(pixels), 256 * step), step):
+        row = pixels[y]
+        for i in range(len(sums)):
+            sums[i] += row[i]
+    return sums.astype(np.float32)

@@ -23,7 +23,9 @@ class Drift:
 
     def measure(self, grey: F32, detail: F32, usable: U8) -> F32:
         """(2, rows, columns) log ratios of grey and of detail to each column's median; 0 where either is unknown."""
-        levels = np.log(np.stack([pool(grey, SIDE, SIDE), pool(detail, SIDE, SIDE)]) + FLOORS)
+        levels = np.log(np.array([pool(grey, SIDE, SIDE), pool(detail, SIDE, SIDE)]) + FLOORS)
+        if not levels.size:
+            return levels
         whole = pool(usable.min(axis=0, keepdims=True).astype(np.float32), 1, SIDE)[0] == 1
         if whole.any() and (len(self._profiles) < REMEMBERED or self._tiles % EVERY == 0):
             self._profiles.append(np.where(whole, np.sort(levels, axis=1)[:, levels.shape[1] // 2], np.nan))
@@ -34,5 +36,6 @@ class Drift:
         self._tiles += 1
         if self._usual is None:
             return np.zeros(levels.shape, np.float32)
-        change = levels - self._usual[:, None]
-        return np.where(whole & np.isfinite(change), change, np.float32(0))
+        levels -= self._usual[:, None]
+        levels[:, :, ~whole | np.isnan(self._usual[0])] = 0
+        return levels

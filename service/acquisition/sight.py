@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kernels.jit import F32, U8
-from kernels.shading import CELL
+from kernels.shading import CELL, column_sums
 from service.acquisition.survey import Survey
 from service.model import Box, Gap, Look
 
@@ -65,13 +65,13 @@ class Sight:
         if survey.edges and survey.usable.any() and not survey.gaps and self._bands % STREAK_EVERY == 0:
             self._find_streaks(pixels, survey)
         row = slice(len(grey) // 8, None, 8)
+        cloth = survey.usable[row].astype(np.float32)
+        sums = np.array([cloth, grey[row] * cloth, detail[row] * cloth]).sum(axis=1)
         for eye in self._eyes:
             columns = slice(eye.share[0] // CELL, -(-eye.share[1] // CELL))
-            cloth = survey.usable[row, columns].view(np.bool_)
-            if (cells := np.count_nonzero(cloth)) >= LEAST_CELLS:
-                light = float(grey[row, columns].sum(where=cloth)) / cells
-                sharpness = float(detail[row, columns].sum(where=cloth)) / cells / max(light, 1)
-                eye.see(light / self._look.grey, sharpness / self._look.detail)
+            cells, greys, details = sums[:, columns].sum(axis=1).tolist()
+            if cells >= LEAST_CELLS:
+                eye.see(greys / cells / self._look.grey, details / max(greys, cells) / self._look.detail)
             if eye.blind:
                 survey.usable[:, columns] = 0
                 survey.cuts = [cut for cut in survey.cuts if cut.end_x <= eye.share[0] or cut.x >= eye.share[1]]
@@ -97,8 +97,8 @@ class Sight:
         assert survey.edges
         cloth = np.repeat(survey.usable.any(axis=0), CELL)
         width = len(cloth) // STREAK_BLOCK_PX * STREAK_BLOCK_PX
-        columns = pixels[:768:3, :width].sum(axis=0, dtype=np.uint16).astype(np.float32)
-        columns = np.where(cloth[:width], columns / max(columns.mean(where=cloth[:width]), 1), np.inf)
+        columns = column_sums(pixels, 3)[:width]
+        columns = np.where(cloth[:width], columns / max(float(columns @ cloth[:width]) / int(cloth.sum()), 1), np.inf)
         self._lightest = columns if self._lightest is None else np.maximum(self._lightest, columns)
         self._places.add(sum(survey.edges) // 2)
         self._samples += 1

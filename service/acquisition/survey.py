@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from kernels.edges import NOISE, Side, bare_ends, find_cut, find_side, peak, profile
 from kernels.jit import F32, F64, U8
 from kernels.shading import CELL
-from service.acquisition.edges import NOISE, Side, find_cut, find_side, like_background, peak, profile
 from service.model import Box, Gap, Look
 
 BLACK = 5.0  # grey; even a dark background returns more light than this
@@ -50,14 +50,17 @@ class Surveyor:
         if missing:
             grey, detail = _filled(grey, seen), _filled(detail, seen)
         greys, details = profile(grey), profile(detail)
-        for share, cause in self._blind(greys, details, seen):
+        sharpest = peak(details)
+        for share, cause in self._blind(greys, details + NOISE > 0.35 * (sharpest + NOISE), seen):
             survey.gaps.append(Gap(replace(area, x=share[0], width=share[1] - share[0]), cause))
             seen[:, max(share[0] // CELL - 1, 0) : -(-share[1] // CELL) + 1] = 0
         known = np.flatnonzero(seen.any(axis=0))
-        if not len(known) or not self._is_cloth(greys[known], details[known]):
+        if 0 < len(known) < len(details):
+            sharpest = peak(details[known])
+        if not len(known) or not self._is_cloth(greys[known], details[known], sharpest):
             self._followed = self._followed and bool(survey.gaps or missing)
             return survey
-        self._follow(greys, details, known)
+        self._follow(greys, details, known, sharpest)
         left, right = (side.inset if side else 0 for side in self._sides)
         survey.edges = (left * CELL, (len(greys) - right) * CELL if right else area.width)
         first, last = (side.inset + side.selvedge if side else 0 for side in self._sides)
@@ -67,29 +70,30 @@ class Surveyor:
             survey.gaps.append(
                 Gap(replace(area, x=left * CELL, width=survey.edges[1] - left * CELL), "cloth too narrow")
             )
-        if not self._mask_cloth_end(grey[:, inner], detail[:, inner], survey.usable) and not missing:
+        if not self._mask_cloth_end(grey, detail, inner, survey.usable) and not missing:
             survey.cuts = self._cuts(grey, detail, area)
         survey.gaps += self._out_of_view(area, seen)
         return survey
 
-    def _is_cloth(self, greys: F64, details: F64) -> bool:
-        sharpest = peak(details)
+    def _is_cloth(self, greys: F64, details: F64, sharpest: float) -> bool:
         if self._look is None:
             return sharpest >= LEAST_DETAIL
-        grey = float(greys[details >= sharpest].mean())
+        sharp = greys[details >= sharpest]
+        grey = float(sharp.sum()) / len(sharp)
         return sharpest >= max(LEAST_DETAIL, LEAST_SHARE_OF_TAUGHT_DETAIL * self._look.detail * grey)
 
-    def _blind(self, greys: F64, details: F64, seen: U8) -> list[tuple[tuple[int, int], str]]:
+    def _blind(self, greys: F64, cloth: np.ndarray, seen: U8) -> list[tuple[tuple[int, int], str]]:
         """Cameras that are dark, or that show no cloth where their neighbours or the last tile say there is some."""
         blind = []
-        cloth = details + NOISE > 0.35 * (peak(details) + NOISE)
         for share in self._shares or [(0, len(greys) * CELL)]:
             low, high = -(-share[0] // CELL), share[1] // CELL
-            if low >= high or not seen[:, low:high].any():
+            dark = low < high and not np.count_nonzero(greys[low:high] >= BLACK)
+            bare = np.count_nonzero(cloth[low + 1 : high - 1]) < 0.02 * (high - low - 2)
+            if not (dark or bare) or not seen[:, low:high].any():
                 continue
-            if greys[low:high].max() < BLACK:
+            if dark:
                 blind.append((share, "no light"))
-            elif cloth[low + 1 : high - 1].mean() < 0.02 and self._expects_cloth(low, high, cloth):
+            elif self._expects_cloth(low, high, cloth):
                 blind.append((share, "saturated" if greys[low:high].mean() > 250 else "camera sees no cloth"))
         return blind
 
@@ -99,17 +103,17 @@ class Surveyor:
             return min(high, len(cloth) - right) - max(low, left) > 4 * NARROWING
         return bool((low >= 4 and cloth[low - 4 : low - 1].all()) or cloth[high + 1 : high + 4].sum() == 3)
 
-    def _follow(self, greys: F64, details: F64, known: np.ndarray) -> None:
+    def _follow(self, greys: F64, details: F64, known: np.ndarray, sharpest: float) -> None:
         hidden = (int(known[0]), len(greys) - 1 - int(known[-1]))
         for index, order in enumerate((slice(None), slice(None, None, -1))):
             before = self._sides[index]
             if hidden[index] and self._followed:
                 continue
             view = slice(hidden[index], len(greys) - hidden[1 - index])
-            side = find_side(greys[order][view], details[order][view])
-            side = side and replace(side, inset=side.inset + hidden[index])
+            side = find_side(greys[order][view], details[order][view], sharpest)
+            side = side and side._replace(inset=side.inset + hidden[index])
             if side and before:
-                side = replace(side, selvedge=max(side.selvedge, before.selvedge - (self._tiles % 16 == 0)))
+                side = side._replace(selvedge=max(side.selvedge, before.selvedge - (self._tiles % 16 == 0)))
             torn = self._followed and side and side.inset > (before.inset if before else 0) + NARROWING
             self._doubted[index] = self._doubted[index] + 1 if torn else 0
             if not 0 < self._doubted[index] <= PATIENCE:
@@ -117,16 +121,12 @@ class Surveyor:
         self._followed = self._followed or not any(hidden)
         self._tiles += 1
 
-    def _mask_cloth_end(self, grey: F32, detail: F32, usable: U8) -> bool:
+    def _mask_cloth_end(self, grey: F32, detail: F32, inner: slice, usable: U8) -> bool:
         """Leave out the bare rows before the cloth's beginning or after its end; say whether there were any."""
         side = self._sides[0] or self._sides[1]
-        if side is None or not grey.size:
+        if side is None or inner.start == inner.stop:
             return False
-        row_grey, row_detail = grey[:, ::8].mean(axis=1), detail[:, ::8].mean(axis=1)
-        cloth = int(np.argsort(row_detail)[len(grey) * 3 // 4])
-        bare = like_background(row_grey, row_detail, side, row_grey[cloth], row_detail[cloth])
-        bare &= row_detail < 0.6 * row_detail[cloth]
-        before, after = int(np.argmin(bare)), int(np.argmin(bare[::-1]))
+        before, after = bare_ends(grey, detail, inner.start, inner.stop, side.background)
         if before:
             usable[: before + END_MARGIN] = 0
         if after:
@@ -135,16 +135,16 @@ class Surveyor:
 
     def _cuts(self, grey: F32, detail: F32, area: Box) -> list[Box]:
         cuts = []
-        for side, order in zip(self._sides, (1, -1), strict=True):
-            if side and (cut := find_cut(grey[:, ::order], detail[:, ::order], side)):
-                top, bottom, depth = cut
-                x = side.inset if order == 1 else grey.shape[1] - side.inset - depth
+        for side, right in zip(self._sides, (False, True), strict=True):
+            top, bottom, depth = find_cut(grey, detail, *side, right) if side else (0, 0, 0)
+            if side and top < bottom:
+                x = grey.shape[1] - side.inset - depth if right else side.inset
                 cuts.append(Box(x * CELL, area.line + top * CELL, depth * CELL, (bottom - top) * CELL))
         return cuts
 
     def _out_of_view(self, area: Box, seen: U8) -> list[Gap]:
         """How much cloth lies beyond the outer cameras cannot be known, so a token width stands for it."""
-        if not self._shares:
+        if not self._shares or all(self._sides):
             return []
         width = max(CELL, area.width // 100)
         rims = zip(self._sides, (0, -1), (0, area.width - width), strict=True)

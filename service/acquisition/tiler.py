@@ -71,11 +71,14 @@ class Tiler:
         return self._cut_to(self._stitcher, self._stitcher.newest_line)
 
     def warm_up(self) -> None:
-        """Compile the kernels."""
-        for writeable in (True, False):
-            pixels = np.zeros((CORE_LINES, CORE_LINES), np.uint8)
+        """Compile every kernel that cloth will need, on noise between two blank margins."""
+        side = 2 * CORE_LINES
+        tiler = Tiler(Calibration(self._calibration.scale, (CameraCalibration(side),)), Look(grey=128, detail=1))
+        for index, writeable in enumerate((True, False)):
+            pixels = np.random.default_rng(0).integers(256, size=(side, side), dtype=np.uint8)
+            pixels[:, :64] = pixels[:, -64:] = 0
             pixels.flags.writeable = writeable
-            self._cut_image(Strip(0, 0, pixels, file="blank"))
+            tiler.push(Strip(0, index * side, pixels))
 
     def _begin(self, line: int) -> None:
         # Cores end one halo before the end of a strip, so that no tile waits for the next strip.

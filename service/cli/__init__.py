@@ -1,5 +1,6 @@
 """The `weftscan` command. Commands import what they need when they run, so that starting is quick."""
 
+import gc
 import os
 import sys
 
@@ -31,8 +32,13 @@ def prepare_environment() -> None:
 
 def main() -> None:
     prepare_environment()
+    # Importing the libraries makes half a million objects that last. Searching them for garbage, at the start, now
+    # and then while running and again at the exit, would cost a fifth of a short command and spoil the latency.
+    gc.set_threshold(200_000)
     try:
         app(prog_name="weftscan")
     except InputError as error:
         print("weftscan:", *str(error).splitlines(), file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()

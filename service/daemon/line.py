@@ -63,7 +63,7 @@ class Line:
         self._band: Band | None = None
         self._gap_cause, self._gap_at = "", 0.0
         self._arrivals: list[float] = []
-        self._committed_at = 0.0
+        self._committed_arrival = 0.0
         self._encoder_noted = False
         self._status = "starting"
 
@@ -133,7 +133,7 @@ class Line:
         self._band = band = progress.band
         if band.arrived:
             self._arrivals.append(band.arrived)
-        if progress.defects or joined - self._committed_at > COMMIT_S:
+        if progress.defects or band.arrived - self._committed_arrival > COMMIT_S:
             self._commit()
         stored = time.monotonic()
         self.metrics.count_band(band, metres)
@@ -228,7 +228,7 @@ class Line:
     def _commit(self) -> None:
         self.roll.commit()
         if self._arrivals:
-            self._committed_at = now = time.monotonic()
+            self._committed_arrival, now = self._arrivals[-1], time.monotonic()
             for arrived in self._arrivals:
                 self.pace.note_latency(now - arrived)
                 self.metrics.latency.observe(now - arrived)

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from kernels.filters import halve, pool
-from kernels.jit import F32, I32, U8
+from kernels.jit import F32, I32, U8, U16
 from kernels.mcderf import PATCH_CELLS
 from kernels.scoring import local_level
 from kernels.shading import CELL
@@ -49,8 +49,11 @@ class Area:
         return self.box.lines // CELL, self.box.width // CELL
 
     @cached_property
-    def pyramid(self) -> list[F32]:
-        """Its grey at a half, a quarter and so on to a 32nd of its size. Level 2 has one value a cell."""
+    def pyramid(self) -> list[U16]:
+        """Its grey, in fixed point, at a half, a quarter and so on to a 32nd of its size.
+
+        Level 2 has one value a cell.
+        """
         levels = [halve(self.lines, self.box.x, self.box.width)]
         while len(levels) < 5:
             levels.append(halve(levels[-1], 0, levels[-1].shape[1]))

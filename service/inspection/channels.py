@@ -3,10 +3,8 @@
 import time
 from collections.abc import Callable, Iterable
 
-import numpy as np
-
 from kernels.jit import F32, U8
-from kernels.scoring import calm_rims, paint
+from kernels.scoring import paint
 from service.inspection.area import Area, Response
 from service.inspection.catalogue import CHANNELS
 from service.inspection.contrast import contrasts, drifts
@@ -44,7 +42,6 @@ def score(response: Response, tail: Tail, index: int, scores: F32, winners: U8) 
     """Raise `scores` to what this channel gives, and note in `winners` where it did. Changes the response."""
     values, rows, columns = response.values, response.rows.spans, response.columns.spans
     channel = CHANNELS[response.channel]
-    calm_rims(values, rows, columns, (len(scores), scores.shape[1]), np.array(tail.rims, np.float32).reshape(2, -1))
     bounds = ((1 if channel.wide else QUIETEST) * tail.level, LOUDEST * tail.level)
     scale, subdued = (tail.zero, tail.one, tail.faintest), tail.zero > 0 and channel.blunt
-    paint(values, response.level, bounds, rows, columns, scale, subdued, index, scores, winners)
+    paint(values, response.level, bounds, rows, columns, tail.rim_shares, scale, subdued, index, scores, winners)

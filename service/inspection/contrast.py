@@ -1,11 +1,12 @@
 """The contrast channels: spots, stains and lines against the cloth round them, and drifts against the cloth before."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import cv2
 import numpy as np
 
-from kernels.filters import BOX, contrast, gaussian, pool, smooth
+from kernels.filters import GREY_ONE, Map, contrast, fixed_gaussian, gaussian, pool, smooth
 from kernels.jit import F32
 from kernels.shading import CELL
 from service.inspection.area import Area, Response, axis, level_of
@@ -13,11 +14,12 @@ from service.inspection.catalogue import CHANNELS
 from service.model import OVERVIEW_PX
 
 # Each in the pixels of the pyramid level that it is applied to.
-SPECK = gaussian(1.05)  # the least blur that hides a weave
-SPOT = gaussian(1.25)
-YARN = gaussian(0.8)
-GROUND = gaussian(1.0)
-LIGHT = gaussian(2.5)
+SPECK = fixed_gaussian(1.05)  # the least blur that hides a weave
+SPOT = fixed_gaussian(1.25)
+BOX = fixed_gaussian(100)
+YARN = fixed_gaussian(0.8)
+GROUND = fixed_gaussian(1.0)
+LIGHT = fixed_gaussian(2.5)
 DRIFT = gaussian(1.5)
 
 
@@ -31,26 +33,27 @@ def contrasts(area: Area) -> Iterator[Response]:
     maps["warp"] = contrast(pool(half, 4, 1), BOX, YARN, smooth(cells, BOX, GROUND), (1, 4), (1, 4))
     maps["weft"] = contrast(pool(half, 1, 8), YARN, BOX, smooth(pool(cells, 1, 2), GROUND, BOX), (4, 1), (4, 1))
     # The median takes out specks, which on coarse cloth would drown a faint, wide stain.
-    speckless = np.asarray(cv2.medianBlur(pyramid[3], 3), np.float32)
+    speckless = np.asarray(cv2.medianBlur(pyramid[3], 3), np.uint16)
     light = _resized(smooth(pyramid[4], LIGHT, LIGHT), *speckless.shape)
     maps["cloud"] = contrast(speckless, YARN, YARN, light, (1, 1), (1, 1))
+    per_grey = GREY_ONE / (pool(light, len(light), 1)[0].astype(np.float32) + GREY_ONE)
     levels: dict[str, F32] = {}
-    for name, (bright, dark, magnitudes) in maps.items():
+    for name, parts in maps.items():
+        bright, dark = parts[0], parts[1]
         along, across = {"cloud": (2 * CELL, 2 * CELL), "weft": (CELL, 2 * CELL)}.get(name, (CELL, CELL))
         rows, columns = axis(0, len(dark), along, area.box.lines), axis(0, dark.shape[1], across, area.box.width)
         if CHANNELS[f"dark {name}"].wide:
-            per_grey = 1 / _resized(light.mean(axis=0)[None] + 1, 1, dark.shape[1])[0]
-            bright *= per_grey
-            dark *= per_grey
-            levels[name] = _resized(levels["spot"][None], 1, dark.shape[1])[0] * per_grey
+            share, spots = (_resized(row[None], 1, dark.shape[1])[0] for row in (per_grey, levels["spot"]))
+            parts[:2] *= share
+            levels[name] = spots * share
         else:
-            levels[name] = level_of(magnitudes, rows, columns)
+            levels[name] = level_of(parts[2], rows, columns)
         yield Response(f"bright {name}", bright, levels[name], rows, columns)
         yield Response(f"dark {name}", dark, levels[name], rows, columns)
 
 
-def _resized(values: F32, rows: int, columns: int) -> F32:
-    return np.asarray(cv2.resize(values, (columns, rows)), np.float32)
+def _resized(values: Map, rows: int, columns: int) -> Map:
+    return values if values.shape == (rows, columns) else cast(Map, cv2.resize(values, (columns, rows)))
 
 
 def drifts(area: Area) -> Iterator[Response]:

@@ -11,7 +11,7 @@ from service.inspection.channels import responses, score
 from service.inspection.fragments import FLOOD_FRAGMENTS, bounded, find_fragments, pictured
 from service.inspection.likeness import is_foreign
 from service.inspection.style import Style, Tail
-from service.model import Box, Findings, Fragment, Gap, Tile
+from service.model import OVERVIEW_PX, Box, Findings, Fragment, Gap, Tile
 
 GLARING = 1.5
 CUT_SCORE_PER_CELL = 0.25
@@ -44,8 +44,10 @@ class Detector:
         return Findings(tuple(fragments), tuple(gaps), seconds)
 
     def warm_up(self) -> None:
-        """Compile the kernels."""
-        self.inspect(whole_tile(self._style.sample[0]))
+        """Compile every kernel that a tile will need."""
+        tile = whole_tile(self._style.sample[0])
+        drift = np.zeros((2, *(side // OVERVIEW_PX for side in tile.pixels.shape)), np.float32)
+        self.inspect(replace(tile, seams=(0,), drift=drift))
 
     def _glaring(self, area: Area, found: list[Response]) -> list[Fragment]:
         """What is a defect even on strange cloth: a change from the cloth before, such as a bar wider than the tile,

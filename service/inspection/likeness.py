@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from kernels.filters import GREY_ONE
 from kernels.jit import U8
 from service.inspection.area import Area, Response
 from service.inspection.style import Style
@@ -34,7 +35,7 @@ def is_foreign(area: Area, found: list[Response], style: Style) -> bool:
     }
     if len(levels) < 3:
         return False
-    light = (_middle(area.pyramid[4].sum(axis=0)) / len(area.pyramid[4]) + 1) / (style.look.grey + 1)
+    light = (_middle(area.pyramid[4].sum(axis=0)) / len(area.pyramid[4]) / GREY_ONE + 1) / (style.look.grey + 1)
     slack = 1 if area.box.width >= WIDE_PX else 2
     if not FINE_CONTRAST[0] / slack < levels["dark speck"] / light < FINE_CONTRAST[1] * slack:
         return True

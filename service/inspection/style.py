@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -42,6 +43,10 @@ class Tail:
     one: float  # and that scores 1
     faintest: float  # the least score that good cloth seldom reaches: a defect is followed down to it
     rims: tuple[float, ...]  # what the outermost rows are multiplied by, then the outermost columns
+
+    @cached_property
+    def rim_shares(self) -> NDArray[np.float32]:
+        return np.array(self.rims, np.float32).reshape(2, -1)
 
 
 @dataclass(frozen=True, eq=False)

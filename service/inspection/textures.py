@@ -11,17 +11,18 @@ import cv2
 import numpy as np
 
 from kernels import mcderf, rccr
-from kernels.filters import SHARP, gaussian, pool_stack, smooth, smooth_stack
+from kernels.filters import GREY_ONE, SHARP, fixed_gaussian, gaussian, pool_stack, smooth, smooth_stack
 from kernels.jit import F32
 from kernels.lowrank import distances
-from kernels.scoring import ranked
+from kernels.scoring import own_level, ranked
 from service.inspection.area import PATCH, Area, Axis, Response, axis, level_of
 
-GREY = gaussian(1.25)  # of 32 px
+GREY = fixed_gaussian(1.25)  # of 32 px
 UNITS_ALONG_A_YARN = gaussian(1.5)
 NEIGHBOURING_UNITS = 8
 PATCHES_ALONG_A_YARN = 4
 PICKS = gaussian(0.8)  # of those groups of patches
+EVERY_BYTE = np.uint64(0x0101_0101_0101_0101)  # repeats a grey for the eight columns of a cell
 RIM_PATCHES = 2  # an error at the border would add up along it like a defect, so the means leave these out
 SEAM_PX = 64
 MIRRORED = 0.7  # where cloth is mirrored it counts twice in a mean
@@ -39,11 +40,9 @@ class View:
         values = distances(whitening, self.features.reshape(size, -1)).reshape(shape)
         level = level_of(values, self.rows, self.columns)
         for x in area.tile.seams:
-            # Two lenses never focus alike, so texture takes a step here. The step is this place's own level.
+            # Two lenses never focus alike, so texture takes a step here.
             place = x - area.box.x - self.columns.size // 2
-            near = slice(*np.searchsorted(self.columns.starts, (place - SEAM_PX, place + SEAM_PX)))
-            if near.start < near.stop:
-                level[near] = np.maximum(level[near], ranked(values[:, near].copy(), len(values) // 3))
+            own_level(values, self.columns.starts, place - SEAM_PX, place + SEAM_PX, level)
         return Response(self.channel, values, level, self.rows, self.columns)
 
 
@@ -60,7 +59,8 @@ def rccr_views(area: Area, unit_px: tuple[int, int]) -> Iterator[View]:
     columns = axis(0, -(-box.width // width), width, box.width)
     coarse = area.pyramid[4]
     grey = smooth(coarse, GREY, GREY)[np.minimum((rows.starts + height // 2) // 32, len(coarse) - 1)]
-    levels = np.asarray(cv2.resize(grey.astype(np.uint8), (box.width, len(grey))), np.uint8)
+    by_cell = cv2.resize(grey, (area.cells[1], len(grey))) // GREY_ONE
+    levels = (by_cell.astype(np.uint64) * EVERY_BYTE).view(np.uint8)
     changes = rccr.histograms(area.lines, box.x, levels, rows.starts, columns.starts, height, width)
     pooled = pool_stack(changes, NEIGHBOURING_UNITS).transpose(1, 0, 2).reshape(len(grey), -1)
     groups = ranked(np.ascontiguousarray(pooled), len(grey) // 2).reshape(rccr.BINS, -1)

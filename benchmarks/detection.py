@@ -1,0 +1,91 @@
+"""Count found and false defects on simulated cloth. Each fabric is taught on 5 m of another roll that holds defects.
+
+python -m benchmarks.detection [found] [false] [running]
+"""
+
+import json
+import sys
+import time
+from collections import Counter
+from typing import get_args
+
+from service.cli import prepare_environment
+
+prepare_environment()
+
+from service.daemon.processes import keep_freed_memory  # noqa: E402
+from service.inspection.catalogue import DETECTORS  # noqa: E402
+from service.inspection.pipeline import inspect  # noqa: E402
+from service.inspection.teach import teach  # noqa: E402
+from simulators.roll import SimulatedRoll  # noqa: E402
+from simulators.spec import Fabric, RollSpec  # noqa: E402
+
+NEAR_PX = 16
+NEW_LOT = {"brightness": 0.8, "stretch": 1.02}
+
+
+def roll(fabric, length_m, seed, **spec):
+    return SimulatedRoll(RollSpec(fabric=fabric, length_m=length_m, seed=seed, **spec))
+
+
+def entries(source, style, only=None):
+    """The defects, and the lines that lie in a gap."""
+    defects, unseen = {}, 0
+    for _, progress in inspect(source, style, only):
+        defects |= {defect.number: defect for defect in progress.defects}
+        unseen += progress.band.lines * bool(progress.band.gaps)
+        for number in progress.absorbed:
+            del defects[number]
+    return list(defects.values()), unseen
+
+
+def is_on(defect, planted):
+    x, line, width, lines = planted["box_px"]
+    across, along = defect.peak_x - x, defect.peak_line - line
+    return -NEAR_PX <= across <= width + NEAR_PX and -NEAR_PX <= along <= lines + NEAR_PX
+
+
+def found(fabric, style):
+    source = roll(fabric, 10, seed=21, defects=72)
+    result = {"planted": len(source.truth)}
+    for only in (*DETECTORS, None):
+        defects, _ = entries(source, style, only)
+        hits = [sum(is_on(defect, planted) for defect in defects) for planted in source.truth]
+        result[only or "all"] = sum(map(bool, hits))
+    missed = [planted for planted, count in zip(source.truth, hits, strict=True) if not count]
+    holes = roll(fabric, 3, seed=22, defects=60, classes=("hole",))
+    listed, _ = entries(holes, style)
+    large = [planted for planted in holes.truth if planted["size_mm"] >= 2]
+    return result | {
+        "missed": Counter(planted["class"] for planted in missed),
+        "listed_twice": sum(count > 1 for count in hits),
+        "others": sum(not any(is_on(defect, planted) for planted in source.truth) for defect in defects),
+        "holes_from_2_mm": len(large),
+        "holes_found": sum(any(is_on(defect, planted) for defect in listed) for planted in large),
+    }
+
+
+def false(fabric, style):
+    runs = [entries(roll(fabric, 50, seed, **lot), style) for seed, lot in ((23, {}), (24, NEW_LOT))]
+    return {"false_in_100_m": [len(defects) for defects, _ in runs], "unseen_lines": sum(lines for _, lines in runs)}
+
+
+def running(fabric, style):
+    """The lengths in metres of what is listed, with a style that has not seen the broken end and with one that has."""
+    source = roll(fabric, 20, seed=25, running_end=700)
+    spoilt = teach(fabric, [roll(fabric, 5, seed=26, running_end=700)])
+    metres = source.calibration.scale.mm_per_line / 1000
+    lengths = [[round(d.box.lines * metres, 2) for d in entries(source, each)[0]] for each in (style, spoilt)]
+    return {"running_end_m": lengths}
+
+
+if __name__ == "__main__":
+    keep_freed_memory()
+    trials = {trial.__name__: trial for trial in (found, false, running)}
+    for fabric in get_args(Fabric):
+        start = time.perf_counter()
+        style = teach(fabric, [roll(fabric, 5, seed=20, defects=12)])
+        result = {"fabric": fabric, "teach_s": round(time.perf_counter() - start, 1)}
+        for name in sys.argv[1:] or trials:
+            result |= trials[name](fabric, style)
+        print(json.dumps(result), flush=True)
