@@ -42,7 +42,7 @@ def learn_backgrounds(blocks: list[Area]) -> Usual:
 def _unit(repeat: float | None, room: int) -> int:
     """A whole number of repeats that is as nearly a whole number of pixels as a small unit allows."""
     least, default, greatest = UNIT_PX
-    if repeat is None or repeat > min(room, rccr.LARGEST_UNIT):
+    if repeat is None or round(repeat) > min(room - rccr.BEYOND, rccr.LARGEST_UNIT):
         return default
     fewest = int(np.ceil(least / repeat))
     sizes = [n * repeat for n in range(fewest, max(fewest, int(greatest / repeat)) + 1)]

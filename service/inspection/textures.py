@@ -53,7 +53,7 @@ def rccr_views(area: Area, unit_px: tuple[int, int]) -> Iterator[View]:
     drift of the light into a change of pattern.
     """
     (width, height), box, (first, end) = unit_px, area.box, area.core
-    if width > box.width or height > box.lines:
+    if width + rccr.BEYOND > box.width or height + rccr.BEYOND > box.lines:
         return
     rows = axis(first, -((first - end) // height), height, box.lines)
     columns = axis(0, -(-box.width // width), width, box.width)
