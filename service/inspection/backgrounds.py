@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from kernels import lowrank, mcderf, rccr
+from kernels.interlacing import pitch
 from kernels.jit import F32
 from kernels.period import find_repeat
 from service.inspection.area import Area
@@ -21,9 +22,10 @@ RIM_CELLS = 2  # features this near a block's border see past it
 
 
 def learn_backgrounds(blocks: list[Area]) -> Usual:
-    across, along = find_repeat([area.pixels for area in blocks[:REPEAT_BLOCKS]])
+    pieces = [area.pixels for area in blocks]
+    across, along = find_repeat(pieces[:REPEAT_BLOCKS])
     unit = _unit(across, blocks[0].box.width), _unit(along, blocks[0].box.lines)
-    texture = Texture((across, along), unit, float(np.median([slant(area.pixels) for area in blocks])), {})
+    texture = Texture((across, along), unit, pitch(pieces), float(np.median([slant(piece) for piece in pieces])), {})
     seen = [views(area, unit) for area in blocks]
     flaws = [_sparse_cells(area) for area in blocks]
     for remaining in reversed(range(ROUNDS)):

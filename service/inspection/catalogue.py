@@ -38,6 +38,7 @@ CHANNELS = {
     "bright warp": Channel("contrast", 5.5, overhang=(2, 0), evidence=0.15, follows_yarn=True),
     "dark weft": Channel("contrast", 4.0, overhang=(0, 4), evidence=0.08, follows_yarn=True),
     "bright weft": Channel("contrast", 4.0, overhang=(0, 4), evidence=0.08, follows_yarn=True),
+    "dark pick": Channel("contrast", 3.5, overhang=(0, 4), evidence=0.08, follows_yarn=True),
     "shade": Channel("contrast", 1.0, 0.1, overhang=(7, 7), drift=True),
     "density": Channel("contrast", 1.0, 0.35, overhang=(7, 7), drift=True),
     "bar": Channel("contrast", 4.0, 0.15, overhang=(2, 0), drift=True),

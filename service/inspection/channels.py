@@ -25,7 +25,7 @@ def responses(area: Area, texture: Texture, only: str | None, seconds: dict[str,
         )
 
     detectors: dict[str, Callable[[], Iterable[Response]]] = {
-        "contrast": lambda: (*contrasts(area), *drifts(area)),
+        "contrast": lambda: (*contrasts(area, texture.pitch_px), *drifts(area)),
         "rccr": lambda: whitened(rccr_views(area, texture.unit_px)),
         "low-rank": lambda: whitened(low_rank_views(area)),
     }

@@ -6,6 +6,7 @@ from typing import cast
 import cv2
 import numpy as np
 
+from kernels import interlacing
 from kernels.filters import GREY_ONE, Map, contrast, fixed_gaussian, gaussian, pool, smooth
 from kernels.jit import F32
 from kernels.shading import CELL
@@ -19,11 +20,17 @@ SPOT = fixed_gaussian(1.25)
 BOX = fixed_gaussian(100)
 YARN = fixed_gaussian(0.8)
 GROUND = fixed_gaussian(1.0)
+SIDEWAYS, LENGTHWAYS = fixed_gaussian(1.0), fixed_gaussian(2.0)
 LIGHT = fixed_gaussian(2.5)
 DRIFT = gaussian(1.5)
+# A jerk is a rise in a row's median by more than STEADY levels. In places it is JERK times as strong as that.
+STEADY, JERK = 0.4, 4
+
+# Along and across, where a value is not that of one cell.
+VALUE_PX = {"cloud": (16, 16), "weft": (8, 16), "pick": (8, 16)}
 
 
-def contrasts(area: Area) -> Iterator[Response]:
+def contrasts(area: Area, pitch_px: int) -> Iterator[Response]:
     pyramid = area.pyramid
     half, cells = pyramid[0], pyramid[2]
     maps = {}
@@ -32,6 +39,8 @@ def contrasts(area: Area) -> Iterator[Response]:
         maps[name] = contrast(pyramid[n], blur, blur, ground, (4, 4), (4 >> n, 4 >> n))
     maps["warp"] = contrast(pool(half, 4, 1), BOX, YARN, smooth(cells, BOX, GROUND), (1, 4), (1, 4))
     maps["weft"] = contrast(pool(half, 1, 8), YARN, BOX, smooth(pool(cells, 1, 2), GROUND, BOX), (4, 1), (4, 1))
+    picks = interlacing.picks(area.lines, area.box.x, area.box.width, pitch_px)
+    maps["pick"] = contrast(picks, SIDEWAYS, LENGTHWAYS, smooth(pool(picks, 4, 1), GROUND, LENGTHWAYS), (4, 1), (4, 1))
     # The median takes out specks, which on coarse cloth would drown a faint, wide stain.
     speckless = np.asarray(cv2.medianBlur(pyramid[3], 3), np.uint16)
     light = _resized(smooth(pyramid[4], LIGHT, LIGHT), *speckless.shape)
@@ -40,7 +49,7 @@ def contrasts(area: Area) -> Iterator[Response]:
     levels: dict[str, F32] = {}
     for name, parts in maps.items():
         bright, dark = parts[0], parts[1]
-        along, across = {"cloud": (2 * CELL, 2 * CELL), "weft": (CELL, 2 * CELL)}.get(name, (CELL, CELL))
+        along, across = VALUE_PX.get(name, (CELL, CELL))
         rows, columns = axis(0, len(dark), along, area.box.lines), axis(0, dark.shape[1], across, area.box.width)
         if CHANNELS[f"dark {name}"].wide:
             share, spots = (_resized(row[None], 1, dark.shape[1])[0] for row in (per_grey, levels["spot"]))
@@ -48,8 +57,18 @@ def contrasts(area: Area) -> Iterator[Response]:
             levels[name] = spots * share
         else:
             levels[name] = level_of(parts[2], rows, columns)
-        yield Response(f"bright {name}", bright, levels[name], rows, columns)
-        yield Response(f"dark {name}", dark, levels[name], rows, columns)
+        if name == "pick":
+            dark -= _jerks(dark, levels[name])
+        for channel, values in ((f"bright {name}", bright), (f"dark {name}", dark)):
+            if channel in CHANNELS:
+                yield Response(channel, values, levels[name], rows, columns)
+
+
+def _jerks(values: F32, level: F32) -> F32:
+    """A jerk of the cloth stretches the weave on one scan line, all across. A pick is never that straight."""
+    shares = values[:, ::4] / (level[::4] + 1e-6)
+    middles = np.partition(shares, shares.shape[1] // 2)[:, shares.shape[1] // 2]
+    return np.outer(JERK * np.maximum(middles - np.sort(middles)[len(middles) // 2] - STEADY, 0), level)
 
 
 def _resized(values: Map, rows: int, columns: int) -> Map:

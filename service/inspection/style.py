@@ -26,10 +26,11 @@ LONGEST_NAME_BYTES = 80
 
 @dataclass(frozen=True, eq=False)
 class Texture:
-    """What the two published detectors learn."""
+    """What the detectors learn of the weave."""
 
     repeat_px: tuple[float | None, float | None]  # across, along
     unit_px: tuple[int, int]  # across, along
+    pitch_px: int  # from pick to pick
     slant: float
     whitening: dict[str, NDArray[np.float32]]  # by channel: from features to distances
 
