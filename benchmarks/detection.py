@@ -1,6 +1,6 @@
 """Count found and false defects on simulated cloth. Each fabric is taught on 5 m of another roll that holds defects.
 
-python -m benchmarks.detection [found] [false] [running]
+python -m benchmarks.detection [found] [false] [running] [plain] [twill] ...
 """
 
 import json
@@ -51,7 +51,8 @@ def found(fabric, style):
     for only in (*DETECTORS, None):
         defects, _ = entries(source, style, only)
         hits = [sum(is_on(defect, planted) for defect in defects) for planted in source.truth]
-        result[only or "all"] = sum(map(bool, hits))
+        others = sum(not any(is_on(defect, planted) for planted in source.truth) for defect in defects)
+        result[only or "all"] = {"found": sum(map(bool, hits)), "others": others}
     missed = [planted for planted, count in zip(source.truth, hits, strict=True) if not count]
     holes = roll(fabric, 3, seed=22, defects=60, classes=("hole",))
     listed, _ = entries(holes, style)
@@ -59,7 +60,6 @@ def found(fabric, style):
     return result | {
         "missed": Counter(planted["class"] for planted in missed),
         "listed_twice": sum(count > 1 for count in hits),
-        "others": sum(not any(is_on(defect, planted) for planted in source.truth) for defect in defects),
         "holes_from_2_mm": len(large),
         "holes_found": sum(any(is_on(defect, planted) for defect in listed) for planted in large),
     }
@@ -67,7 +67,12 @@ def found(fabric, style):
 
 def false(fabric, style):
     runs = [entries(roll(fabric, 50, seed, **lot), style) for seed, lot in ((23, {}), (24, NEW_LOT))]
-    return {"false_in_100_m": [len(defects) for defects, _ in runs], "unseen_lines": sum(lines for _, lines in runs)}
+    listed = [[(defect.score, *defect.detectors) for defect in defects] for defects, _ in runs]
+    return {
+        "false_in_100_m": sum(map(len, listed)),
+        "false_by_lot": listed,
+        "unseen_lines": sum(lines for _, lines in runs),
+    }
 
 
 def running(fabric, style):
@@ -79,13 +84,17 @@ def running(fabric, style):
     return {"running_end_m": lengths}
 
 
+def chosen(names):
+    return [name for name in names if name in sys.argv] or names
+
+
 if __name__ == "__main__":
     keep_freed_memory()
     trials = {trial.__name__: trial for trial in (found, false, running)}
-    for fabric in get_args(Fabric):
+    for fabric in chosen(get_args(Fabric)):
         start = time.perf_counter()
         style = teach(fabric, [roll(fabric, 5, seed=20, defects=12)])
         result = {"fabric": fabric, "teach_s": round(time.perf_counter() - start, 1)}
-        for name in sys.argv[1:] or trials:
+        for name in chosen(trials):
             result |= trials[name](fabric, style)
         print(json.dumps(result), flush=True)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 OVERVIEW_PX = 32  # the side of the cloth that one pixel of an overview stands for
+FOREIGN = "not the style"  # the cause of a gap
 
 
 @dataclass(frozen=True, slots=True)

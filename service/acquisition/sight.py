@@ -7,7 +7,7 @@ import numpy as np
 from kernels.jit import F32, U8
 from kernels.shading import CELL, column_sums
 from service.acquisition.survey import Survey
-from service.model import Box, Gap, Look
+from service.model import FOREIGN, Box, Gap, Look
 
 # As shares of the taught values: where a warning starts, and where a camera's cloth becomes a gap.
 # A new lot can be a fifth darker or flatter, so the warnings lie beyond that.
@@ -31,10 +31,16 @@ class _Eye:
     light: float = 1.0
     sharpness: float = 1.0
     blind: str = ""
+    was_sharp: bool = False
+
+    @property
+    def columns(self) -> slice:
+        return slice(self.share[0] // CELL, -(-self.share[1] // CELL))
 
     def see(self, light: float, sharpness: float) -> None:
         self.light += (light - self.light) * SMOOTHING
         self.sharpness += (sharpness - self.sharpness) * SMOOTHING
+        self.was_sharp = self.was_sharp or sharpness >= SOFT
         margin = RECOVERY if self.blind else 1
         limits = {
             "too little light": self.light < TOO_DIM * margin,
@@ -68,12 +74,16 @@ class Sight:
         cloth = survey.usable[row].astype(np.float32)
         sums = np.array([cloth, grey[row] * cloth, detail[row] * cloth]).sum(axis=1)
         for eye in self._eyes:
-            columns = slice(eye.share[0] // CELL, -(-eye.share[1] // CELL))
-            cells, greys, details = sums[:, columns].sum(axis=1).tolist()
+            cells, greys, details = sums[:, eye.columns].sum(axis=1).tolist()
             if cells >= LEAST_CELLS:
                 eye.see(greys / cells / self._look.grey, details / max(greys, cells) / self._look.detail)
+        if self._is_other_cloth() and survey.edges:
+            survey.usable[:], survey.cuts = 0, []
+            survey.gaps.append(Gap(replace(area, x=survey.edges[0], width=survey.edges[1] - survey.edges[0]), FOREIGN))
+            return
+        for eye in self._eyes:
             if eye.blind:
-                survey.usable[:, columns] = 0
+                survey.usable[:, eye.columns] = 0
                 survey.cuts = [cut for cut in survey.cuts if cut.end_x <= eye.share[0] or cut.x >= eye.share[1]]
                 survey.gaps.append(Gap(replace(area, x=eye.share[0], width=eye.share[1] - eye.share[0]), eye.blind))
 
@@ -86,11 +96,16 @@ class Sight:
         for number, eye in enumerate(self._eyes):
             if not DIM <= eye.light <= BRIGHT:
                 warnings.append(f"camera {number} gets {'less' if eye.light < 1 else 'more'} light than was taught")
-            if eye.sharpness < SOFT:
+            if eye.sharpness < SOFT and not self._is_other_cloth():
                 warnings.append(f"camera {number} is less sharp than was taught: check its focus")
             if any(eye.share[0] <= x < eye.share[1] for x in self._streaks):
                 warnings.append(f"camera {number} has a streak that does not move with the cloth: clean the optics")
         return warnings
+
+    def _is_other_cloth(self) -> bool:
+        """Several lenses do not all lose their focus between two rolls."""
+        blurred = [eye for eye in self._eyes if eye.blind == "blurred"]
+        return bool(blurred) and len(self._eyes) > 1 and not any(eye.was_sharp for eye in self._eyes)
 
     def _find_streaks(self, pixels: U8, survey: Survey) -> None:
         """Dirt darkens one sensor column wherever the cloth is; a warp fault moves on and lets it recover."""

@@ -11,7 +11,7 @@ from service.inspection.channels import responses, score
 from service.inspection.fragments import FLOOD_FRAGMENTS, bounded, find_fragments, pictured
 from service.inspection.likeness import is_foreign
 from service.inspection.style import Style, Tail
-from service.model import OVERVIEW_PX, Box, Findings, Fragment, Gap, Tile
+from service.model import FOREIGN, OVERVIEW_PX, Box, Findings, Fragment, Gap, Tile
 
 GLARING = 1.5
 CUT_SCORE_PER_CELL = 0.25
@@ -31,14 +31,17 @@ class Detector:
         seconds: dict[str, float] = {}
         fragments = [_cut_selvedge(cut) for cut in tile.cuts if self._only in (None, "contrast") and _owns(tile, cut)]
         gaps: list[Gap] = []
-        for area in areas(tile):
+        cloth = list(areas(tile))
+        for area in cloth:
             found = responses(area, self._style.texture, self._only, seconds)
             if is_foreign(area, found, self._style):
                 first, end = area.core
-                gaps.append(Gap(Box(area.box.x, area.first_line + first, area.box.width, end - first), "not the style"))
+                gaps.append(Gap(Box(area.box.x, area.first_line + first, area.box.width, end - first), FOREIGN))
                 fragments += self._glaring(area, found)
             else:
                 fragments += self._fragments(area, found)
+        if gaps and len(gaps) == len(cloth) and (edges := tile.band.edges):
+            gaps = [Gap(Box(edges[0], tile.band.first_line, edges[1] - edges[0], tile.band.lines), FOREIGN)]
         fragments = bounded(fragments)
         fragments[:FLOOD_FRAGMENTS] = [pictured(fragment, tile) for fragment in fragments[:FLOOD_FRAGMENTS]]
         return Findings(tuple(fragments), tuple(gaps), seconds)

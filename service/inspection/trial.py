@@ -16,8 +16,9 @@ SHARE_OF_LIGHT = {"line": 0.6, "stain": 0.75}
 PLACES = 8
 MISSES = 1  # allowed among the places
 FAINT_FLAWS = (("line", 0.5), ("line", 1), ("stain", 2))
-WIDEST_MARGINS = {"rccr": 3.0, "low-rank": 2.0}  # RCCR counts single pixels, which focus and speed change most
-SHARE_ADDED = (0.15, 0.35)  # of the faint flaws; over this range the margin falls to 1
+# The widest and the narrowest. RCCR counts single pixels in units of one repeat, so focus and stretch move it most.
+MARGINS = {"rccr": (3.0, 1.7), "low-rank": (2.0, 1.0)}
+SHARE_ADDED = (0.15, 0.35)  # of the faint flaws; over this range the margin narrows
 NEAR_PX = 24
 
 
@@ -34,11 +35,11 @@ def weigh(style: Style, blocks: list[U8], background: int) -> dict[str, float]:
 
     contrast = scores("contrast")
     margins = {"contrast": 1.0}
-    for name, widest in WIDEST_MARGINS.items():
+    for name, bounds in MARGINS.items():
         added = np.mean((contrast < 1) & (scores(name) > contrast + 0.25))
         if name == "low-rank":  # where contrast sees little, there is nothing to give way to
             added = max(added, np.mean(contrast < 1) / 2)
-        margins[name] = round(float(np.interp(added, SHARE_ADDED, (widest, 1))), 2)
+        margins[name] = round(float(np.interp(added, SHARE_ADDED, bounds)), 2)
     return margins
 
 
