@@ -17,7 +17,7 @@ PLACES = 8
 MISSES = 1  # allowed among the places
 FAINT_FLAWS = (("line", 0.5), ("line", 1), ("stain", 2))
 # The widest and the narrowest. RCCR counts single pixels in units of one repeat, so focus and stretch move it most.
-MARGINS = {"rccr": (3.0, 1.7), "low-rank": (2.0, 1.0)}
+MARGINS = {"rccr": (3.0, 1.7), "low-rank": (2.0, 1.1)}
 SHARE_ADDED = (0.15, 0.35)  # of the faint flaws; over this range the margin narrows
 NEAR_PX = 24
 
