@@ -1,7 +1,7 @@
 """The stored form of a line's calibration."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,14 +71,6 @@ class StoredCalibration(BaseModel):
 
 def _array(values: list[float] | None) -> NDArray[np.float32] | None:
     return None if values is None else np.array(values, np.float32)
-
-
-def calibration_to_json(calibration: Calibration) -> dict[str, Any]:
-    return StoredCalibration.of(calibration).model_dump()
-
-
-def calibration_from_json(stored: dict[str, Any]) -> Calibration:
-    return StoredCalibration.model_validate(stored).calibration()
 
 
 def save_calibration(path: Path, calibration: Calibration) -> None:

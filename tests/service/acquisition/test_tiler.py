@@ -78,7 +78,7 @@ def test_edges_are_found_on_any_background_and_the_selvedge_is_left_out(backgrou
 
 def test_a_cut_selvedge_is_found():
     source = roll(0.4, plant=["cut edge@0.2,30"], width_mm=160)
-    ((x, line, width, lines),) = (planted["box_px"] for planted in source.truth)
+    ((x, line, _, lines),) = (planted["box_px"] for planted in source.truth)
     cuts = [cut for tile in tiles_of(source, None) for cut in tile.cuts]
     assert cuts and all(abs(cut.x - x) < 24 and cut.line < line + lines and line < cut.end_line for cut in cuts)
 
