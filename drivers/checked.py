@@ -16,6 +16,8 @@ def refusing(name: object) -> Iterator[None]:
     """Raise what goes wrong inside as an InputError that names `name`."""
     try:
         yield
+    except FileExistsError as error:  # from making a folder
+        raise InputError(f"{name}: a file is in the way of a folder") from error
     except OSError as error:
         raise InputError(f"{name}: {error.strerror or error}") from error
     except ValidationError as error:

@@ -12,6 +12,7 @@ SHORT = 7  # cells
 # if, within so many cells, there is one that it does not reach this share of.
 SPILL = (5, 0.45)
 RINGING = (16, 0.2)
+OPPOSITE = (24, -1.0)  # for a dark blob beside a bright one, or the reverse
 BLUNT_SPILL = (24, 0.55)  # for a short patch of a channel that averages over a long way
 
 
@@ -129,11 +130,12 @@ def paint(
 
 @loop
 def _outshone(scores: F32, y: int, x: int, reach: int, share: float) -> bool:
-    bar = np.float32(scores[y, x] / share)
+    """With a negative share: by a value of the opposite sign."""
+    bar, sign = np.float32(abs(scores[y, x] / share)), np.float32(np.sign(scores[y, x] * share))
     for row in range(max(y - reach, 0), min(y + reach + 1, len(scores))):
         near, above = scores[row, max(x - reach, 0) : x + reach + 1], False
         for i in range(len(near)):
-            above |= near[i] > bar
+            above |= sign * near[i] > bar
         if above:
             return True
     return False
@@ -146,19 +148,27 @@ def patches(scores: F32, winners: U8, traits: I32, weights: F32, first: int, end
     A row each: left, top, right and bottom (inclusive), the peak's x and y, and a bit for each channel that wins
     a cell at half the peak or more. Cells that only catch the spill of a stronger neighbour are left out, and
     each cell counts toward the box as if it lay further in by its channel's overhang.
-    `traits` has a row a channel: the overhang along and across, and whether it is free of ringing.
+    `traits` has a row a channel: the overhang along and across, whether it is free of ringing, and its polarity.
     Beside the rows comes each patch's sum of its cells' channel `weights`.
     """
     width = scores.shape[1]
     waiting = np.zeros(scores.shape, np.bool_)
     cells = np.empty(scores.size, np.int32)
+    signed, hot = np.zeros(scores.shape, np.float32), np.zeros(len(scores), np.bool_)
+    for y in range(len(scores)):
+        row, any_scores = scores[y], False
+        for x in range(width):
+            any_scores |= row[x] > 0
+        hot[y] = any_scores
+        for x in range(width if any_scores else 0):
+            if row[x] > 0:
+                signed[y, x] = row[x] * traits[winners[y, x], 3]
     count = 0
     for y in range(first, end):
-        row, hot = scores[y], False
-        for x in range(width):
-            hot |= row[x] > 0
-        for x in range(width if hot else 0):
-            if row[x] <= 0 or _outshone(scores, y, x, *SPILL):
+        for x in range(width if hot[y] else 0):
+            if scores[y, x] <= 0 or _outshone(scores, y, x, *SPILL):
+                continue
+            if signed[y, x] and _outshone(signed, y, x, *OPPOSITE):
                 continue
             if traits[winners[y, x], 2] or not _outshone(scores, y, x, *RINGING):
                 waiting[y, x] = True

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from drivers.errors import InputError
 from service.wire import Codec
 
+LESSON_M = (0.1, 100.0)  # the least and the most cloth to teach from
 LOCK_FILE = "daemon.lock"  # in the data folder; its first line is the running keeper's endpoint
 STATUSES = ("starting", "inspecting", "standing", "no cloth", "not inspecting")
 

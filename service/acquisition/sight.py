@@ -77,6 +77,8 @@ class Sight:
             cells, greys, details = sums[:, eye.columns].sum(axis=1).tolist()
             if cells >= LEAST_CELLS:
                 eye.see(greys / cells / self._look.grey, details / max(greys, cells) / self._look.detail)
+            elif not survey.edges and not survey.gaps and eye.was_sharp and eye.sharpness < SOFT:
+                eye.blind = "blurred"  # the cloth has faded from sight, and has not ended
         if self._is_other_cloth() and survey.edges:
             survey.usable[:], survey.cuts = 0, []
             survey.gaps.append(Gap(replace(area, x=survey.edges[0], width=survey.edges[1] - survey.edges[0]), FOREIGN))

@@ -10,6 +10,9 @@ from kernels.shading import CELL
 from service.model import Box, Gap, Look
 
 BLACK = 5.0  # grey; even a dark background returns more light than this
+SATURATED = 250.0
+SAME_SURFACE = 0.2  # the share by which the background's grey may vary
+MARGIN = 8  # cells at each end of the view that are taken to show the background
 LEAST_DETAIL = 1.5  # grey levels; a surface with less is bare whatever the style
 LEAST_SHARE_OF_TAUGHT_DETAIL = 0.25
 END_MARGIN = 6  # cells left out at the frayed beginning and end of the cloth
@@ -29,7 +32,8 @@ class Survey:
 class Surveyor:
     """Follows the cloth from tile to tile. `shares` is empty for an image, whose border hides nothing."""
 
-    def __init__(self, look: Look | None, shares: list[tuple[int, int]]) -> None:
+    def __init__(self, look: Look | None, shares: list[tuple[int, int]], background: float | None = None) -> None:
+        self.background = background  # its grey, as last seen beside cloth
         self._look = look
         self._shares = shares
         self._sides: list[Side | None] = [None, None]
@@ -58,6 +62,9 @@ class Surveyor:
         if 0 < len(known) < len(details):
             sharpest = peak(details[known])
         if not len(known) or not self._is_cloth(greys[known], details[known], sharpest):
+            if len(known) and self._shares and (cause := self._hidden_cloth(greys[known])):
+                left, right = int(known[0]) * CELL, int(known[-1] + 1) * CELL
+                survey.gaps.append(Gap(replace(area, x=left, width=right - left), cause))
             self._followed = self._followed and bool(survey.gaps or missing)
             return survey
         self._follow(greys, details, known, sharpest)
@@ -82,6 +89,14 @@ class Surveyor:
         grey = float(sharp.sum()) / len(sharp)
         return sharpest >= max(LEAST_DETAIL, LEAST_SHARE_OF_TAUGHT_DETAIL * self._look.detail * grey)
 
+    def _hidden_cloth(self, greys: F64) -> str:
+        """A view without weave is empty only if it looks like the background. Otherwise, why its cloth is not seen."""
+        middle = float(np.median(greys))
+        backgrounds = (greys[:MARGIN].mean(), greys[-MARGIN:].mean()) if self.background is None else (self.background,)
+        if middle > SATURATED and self.background is not None and self.background < SATURATED - BLACK:
+            return "too much light"
+        return "" if any(abs(middle - grey) < SAME_SURFACE * (grey + 2 * BLACK) for grey in backgrounds) else "blurred"
+
     def _blind(self, greys: F64, cloth: np.ndarray, seen: U8) -> list[tuple[tuple[int, int], str]]:
         """Cameras that are dark, or that show no cloth where their neighbours or the last tile say there is some."""
         blind = []
@@ -94,7 +109,7 @@ class Surveyor:
             if dark:
                 blind.append((share, "no light"))
             elif self._expects_cloth(low, high, cloth):
-                blind.append((share, "saturated" if greys[low:high].mean() > 250 else "camera sees no cloth"))
+                blind.append((share, "saturated" if greys[low:high].mean() > SATURATED else "camera sees no cloth"))
         return blind
 
     def _expects_cloth(self, low: int, high: int, cloth: np.ndarray) -> bool:
@@ -118,6 +133,7 @@ class Surveyor:
             self._doubted[index] = self._doubted[index] + 1 if torn else 0
             if not 0 < self._doubted[index] <= PATIENCE:
                 self._sides[index] = side
+        self.background = next((side.background[0] for side in self._sides if side), self.background)
         self._followed = self._followed or not any(hidden)
         self._tiles += 1
 

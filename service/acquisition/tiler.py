@@ -59,7 +59,7 @@ class Tiler:
         """Cut all the lines that every camera has delivered, then begin afresh."""
         tiles = self._cut_to(self._stitcher, self._stitcher.complete_line) if self._stitcher else []
         self._look = look
-        self._surveyor = Surveyor(look, shares(self._calibration))
+        self._surveyor = Surveyor(look, shares(self._calibration), self._surveyor.background)
         self.sight = Sight(look, shares(self._calibration))
         self._begin(self._line)
         return tiles

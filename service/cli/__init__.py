@@ -37,7 +37,7 @@ def main() -> None:
     gc.set_threshold(200_000)
     try:
         app(prog_name="weftscan")
-    except InputError as error:
+    except (InputError, OSError) as error:
         print("weftscan:", *str(error).splitlines(), file=sys.stderr)
         sys.exit(2)
     finally:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from drivers.errors import InputError
+from drivers.images import ImageSource
 from service.cli.sources import open_source
 from service.cli.watching import Pitch, Watched, scale_note
 from service.daemon.processes import keep_freed_memory
@@ -78,9 +79,11 @@ def run_inspect(texts: list[str], job: Job, cluster: str | None, as_json: bool) 
 
 def _here(texts: list[str], job: Job) -> Iterator[dict[str, Any]]:
     for text in texts:  # a mistyped name should not wait for the rolls before it
-        scale = open_source(text, *job.pitch).calibration.scale
+        source = open_source(text, *job.pitch)
         if job.style:
-            job.style.check_scale(scale, text)
+            job.style.check_scale(
+                source.calibration.scale, text, assumed=isinstance(source, ImageSource) and job.pitch[0] is None
+            )
     # A roll keeps every core busy by itself. An image is too short for that.
     pool = ThreadPoolExecutor(CORES if job.style and all(Path(text).is_file() for text in texts) else 1)
     try:

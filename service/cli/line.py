@@ -57,10 +57,10 @@ def simulate(
         if size > free:
             raise InputError(f"{out}: {spec.length_m:g} m takes {size / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free")
         with RecordingWriter(out, roll.calibration) as writer:
-            write_atomically(out / "truth.json", json.dumps({"defects": roll.truth}).encode())
             strips, console = -(-roll.lines // STRIP_LINES) * spec.cameras, Console(stderr=True)
             for strip in track(
                 roll.strips(), "Weaving", strips, console=console, transient=True, disable=not console.is_terminal
             ):
                 writer.add(strip)
-    typer.echo(f"{out}: {spec.length_m:g} m, {len(roll.truth)} defects, {size / 1e6:.0f} MB")
+        write_atomically(out / "truth.json", json.dumps({"defects": roll.truth}).encode())  # only of a whole roll
+    typer.echo(f"{out}: {spec.length_m:g} m, {size / 1e6:.0f} MB, defects: {len(roll.truth)}")

@@ -107,6 +107,8 @@ def report(
     from service.rolls.store import Store
 
     named = [form for form in certificates.FORMATS if out.suffix.lower() == f".{form}" and not out.is_dir()]
+    if not named and not out.exists() and out.suffix[1:].isalpha():
+        raise InputError(f"{out}: a certificate is .html, .pdf, .csv or .json")
     if named and kind not in (None, *named):
         raise InputError(f"{out}: the name does not go with --format {kind}")
     with Store(data) as store:

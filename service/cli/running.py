@@ -110,6 +110,9 @@ def keys(folder: Path) -> None:
 def write_or_check_config(
     file: Annotated[Path | None, typer.Argument(help="Without it, the example is printed.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Check the file instead of writing it.")] = False,
+    data: Annotated[
+        Path | None, typer.Option(envvar="WEFTSCAN_DATA", help="Where its style and rule set are, if not as it says.")
+    ] = None,
 ) -> None:
     """Write a commented settings file, or check one. A file that exists is checked, never overwritten."""
     from drivers.checked import refusing
@@ -122,8 +125,15 @@ def write_or_check_config(
     if file is None:
         print(example_config(), end="")
     elif check or file.exists():
-        line = load_config(file).line
+        from service.inspection.style import Styles
+        from service.rolls.rules import load_rules
+
+        settings = load_config(file)
+        line, data = settings.line, data or settings.data or DEFAULT_DATA
         assert line is not None
+        load_rules(settings.rolls.rules, data)
+        if settings.style:
+            Styles(data).load(settings.style)
         if line.calibration and not line.recording and not line.calibration.exists():
             check_capacity(line, line.planned())
             print(f"{file}: valid; `weftscan calibrate` has yet to write {line.calibration}")
@@ -139,7 +149,7 @@ def write_or_check_config(
 @commands.command()
 def status(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
     """Say what the daemon is doing. Exits with 3 if none is running."""
-    from dataclasses import asdict
+    from dataclasses import asdict, replace
 
     from service.cli.status import status_text
     from service.control import KeeperLink, KeeperUnreachable
@@ -149,6 +159,12 @@ def status(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
     except KeeperUnreachable as error:
         print(f"weftscan: no daemon answers for {data} ({error})", file=sys.stderr)
         raise typer.Exit(3) from None
+    if state.order and state.roll_id:  # the console may have renamed it since it was started
+        from service.rolls.store import Store
+
+        with Store(data) as store:
+            header = store.header(state.roll_id)
+        state = replace(state, order=replace(state.order, number=header.number, lot=header.lot))
     print(json.dumps(asdict(state)) if as_json else status_text(state))
 
 

@@ -21,6 +21,8 @@ def run_teach(name: str, texts: list[str], false_per_100m: float, pitch: Pitch, 
     from service.inspection.teach import learn_sources
 
     check_name(name)
+    if Path(name).is_file() and Path(name).suffix:
+        raise InputError(f"{name}: is a file; the style's name comes first")
     sources = [open_source(text, *pitch) for text in texts]
     for text, source in zip(texts, sources, strict=True):
         if not sources[0].calibration.scale.matches(source.calibration.scale):

@@ -10,7 +10,9 @@ Pitch = tuple[float | None, float | None]  # --mm-per-px and --mm-per-line
 
 
 def scale_note(source: Source, pitch: Pitch) -> str:
-    if not isinstance(source, ImageSource) or pitch[0] is not None:
+    if not isinstance(source, ImageSource):
+        return "This source has a scale of its own, so the one given was not used." * any(pitch)
+    if pitch[0] is not None:
         return ""
     return f"The scale is assumed to be {source.calibration.scale.mm_per_px:g} mm a pixel; --mm-per-px sets it."
 

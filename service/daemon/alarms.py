@@ -20,6 +20,7 @@ KEYS = {
     "density": {"classes", "least_mm", "count", "within_m"},
     "not inspecting": {"after_s"},
 }
+EARLIER = " of an earlier roll"
 
 log = logging.getLogger(__name__)
 
@@ -130,6 +131,10 @@ class Alarms:
     def new_roll(self) -> None:
         self._roll_begun = False
         self._counted.clear()
+        for index, alarm in self._latched.items():
+            if self._rules[index].when != "not inspecting":
+                self._latched[index] = replace(alarm, message=alarm.message.removesuffix(EARLIER) + EARLIER)
+        self._publish()
         for recent in self._recent:
             recent.clear()
 

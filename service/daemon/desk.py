@@ -5,7 +5,7 @@ import time
 import zmq
 
 from drivers.errors import InputError
-from service.control import ANSWERS, REQUESTS, Live, Refusal, Request, Text, View
+from service.control import ANSWERS, LESSON_M, REQUESTS, Live, Refusal, Request, Text, View
 from service.daemon import sockets
 from service.daemon.crew import Crew
 from service.daemon.line import Line
@@ -14,7 +14,6 @@ from service.inspection.style import Style, check_name
 from service.wire import Malformed
 
 MAX_REQUEST_BYTES = 1 << 16
-LESSON_M = (0.1, 100.0)
 
 
 class Desk:

@@ -21,9 +21,10 @@ from service.daemon.news import News
 from service.daemon.open_roll import OpenRoll, Plan
 from service.daemon.pace import Pace
 from service.daemon.plc import Plc
-from service.daemon.schedule import LINE, Schedule
+from service.daemon.schedule import Schedule
 from service.inspection.style import Styles
 from service.model import Band, Box, Gap, Progress
+from service.rolls.roll import LINE
 from service.rolls.rules import load_rules
 from service.rolls.store import Store
 

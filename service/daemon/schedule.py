@@ -16,9 +16,9 @@ from service.control import Order
 from service.daemon.messages import Cut, FromKeeper, Prepare
 from service.daemon.open_roll import Plan
 from service.inspection.style import Style, Styles
+from service.rolls.roll import LINE, unnumbered
 from service.rolls.store import Store
 
-LINE = "line"  # the source of every roll that the daemon stores
 MAX_PENDING = 16
 MAX_TEXT = 200
 QUEUE_FORMAT = 1
@@ -46,7 +46,7 @@ class Schedule:
         plan = Plan(self._styles.load(style) if style else None)
         if (roll_id := store.unfinished(LINE)) is not None:
             header = store.header(roll_id)
-            order = Order(header.number, header.style, header.lot) if header.number != f"auto-{roll_id}" else None
+            order = Order(header.number, header.style, header.lot) if header.number != unnumbered(roll_id) else None
             resumed = Plan(self._recalled(header.style, header.style_version), order, roll_id)
             if (
                 order is None

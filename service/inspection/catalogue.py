@@ -17,6 +17,7 @@ class Channel:
     overhang: tuple[int, int] = (0, 0)  # cells, along and across, by which its response outgrows a defect
     evidence: float = 0.0  # independent samples in one cell; they add up along a faint line
     follows_yarn: bool = False  # it traces a faint line right up to the knot that starts it
+    polarity: int = 0  # of a channel for blobs, whose filter rings with the opposite sign round each one
     wide: bool = False  # a defect would raise its local level, so it borrows the level of spots
     drift: bool = False  # it compares with earlier cloth and has no local level
 
@@ -28,12 +29,12 @@ class Channel:
 CHANNELS = {
     "dark speck": Channel("contrast", 2.0, evidence=1),
     "bright speck": Channel("contrast", 3.6, evidence=1),
-    "dark spot": Channel("contrast", 2.6, evidence=0.3),
-    "bright spot": Channel("contrast", 4.0, evidence=0.3),
-    "dark stain": Channel("contrast", 3.5, 0.06, wide=True),
-    "bright stain": Channel("contrast", 6.0, 0.1, wide=True),
-    "dark cloud": Channel("contrast", 3.5, 0.06, wide=True),
-    "bright cloud": Channel("contrast", 8.0, 0.1, wide=True),
+    "dark spot": Channel("contrast", 2.6, evidence=0.3, polarity=-1),
+    "bright spot": Channel("contrast", 4.0, evidence=0.3, polarity=1),
+    "dark stain": Channel("contrast", 3.5, 0.06, wide=True, polarity=-1),
+    "bright stain": Channel("contrast", 6.0, 0.1, wide=True, polarity=1),
+    "dark cloud": Channel("contrast", 3.5, 0.06, wide=True, polarity=-1),
+    "bright cloud": Channel("contrast", 8.0, 0.1, wide=True, polarity=1),
     "dark warp": Channel("contrast", 4.0, overhang=(2, 0), evidence=0.15, follows_yarn=True),
     "bright warp": Channel("contrast", 5.5, overhang=(2, 0), evidence=0.15, follows_yarn=True),
     "dark weft": Channel("contrast", 4.0, overhang=(0, 4), evidence=0.08, follows_yarn=True),

@@ -24,7 +24,7 @@ SHORTEST_LINE_PX = {"warp": 64, "weft": 128}
 def find_fragments(area: Area, scores: F32, winners: U8, channels: Sequence[Channel]) -> Iterator[Fragment]:
     """The patches of the area's core that score, in web positions."""
     first, end = ((line + CELL // 2) // CELL for line in area.core)
-    traits = np.array([(*channel.overhang, channel.follows_yarn) for channel in channels], np.int32).reshape(-1, 3)
+    traits = np.array([(*c.overhang, c.follows_yarn, c.polarity) for c in channels], np.int32).reshape(-1, 4)
     x, line = area.box.x, area.first_line
     places, sums = patches(scores, winners, traits, np.array([c.evidence for c in channels], np.float32), first, end)
     for (left, top, right, bottom, peak_x, peak_y, bits), evidence in zip(places.tolist(), sums.tolist(), strict=True):

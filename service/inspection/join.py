@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from service.inspection.naming import plain_name
+from service.inspection.naming import plain_name, trimmed_hole
 from service.inspection.style import LEAST_THRESHOLD, Style
 from service.model import Band, Box, Defect, Findings, Fragment, Picture, Progress
 
@@ -167,14 +167,16 @@ class Joiner:
         edges = track.band.edges or (0, track.band.width_px)
         shown = (picture.x, picture.line, picture.pixels.size) if picture else None
         fresh, track.shown = shown != track.shown, shown
+        name = plain_name(track.box, picture, edges, self._style.scale)
+        box = trimmed_hole(track.box, picture, edges) if picture and name == "hole" else track.box
         return Defect(
             number=track.number,
-            box=track.box,
-            peak_x=peak.peak_x,
-            peak_line=peak.peak_line,
+            box=box,
+            peak_x=min(max(peak.peak_x, box.x), box.end_x - 1),
+            peak_line=min(max(peak.peak_line, box.line), box.end_line - 1),
             score=track.score,
             detectors=tuple(sorted(name for name, score in track.detectors.items() if score >= 0.5 * peak.score)),
-            name=plain_name(track.box, picture, edges, self._style.scale),
+            name=name,
             edges=edges,
             growing=bool(track.recent),
             file=track.band.file,

@@ -1,4 +1,4 @@
-"""A plain name for a defect, from its shape and polarity alone. It runs in the keeper, so it is cheap."""
+"""A defect's plain name, from its shape and polarity, and a hole's size. It runs in the keeper, so it is cheap."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,8 @@ HOLE_CONTRAST = 0.2  # of the cloth's grey, where no weave shows
 HOLE_DETAIL = 0.45  # of the detail that cloth stained to that grey would keep
 HOLE_SHARE = 0.015  # of the box; in a large stain a few cells are smooth by chance
 HOLE_GREYS = (0.25, 1.5)  # beyond these multiples of the cloth's own greys it is a hole, frayed or not
+RIM_PX = 4  # of a hole, beyond its bare cells
+GLOW_PX = 40  # the most that is trimmed from a side; more may be damaged cloth
 
 SEAM_SPAN = 0.7  # of the cloth's width; selvedges are not inspected
 SEAM_MM = (5.0, 150.0)  # along the roll, with its slant
@@ -49,13 +51,13 @@ def _cell_means(pixels: NDArray[np.float32]) -> NDArray[np.float32]:
     return means
 
 
-def _is_hole(box: Box, picture: Picture, edges: tuple[int, int]) -> bool:
-    """Whether something other than cloth shows: a grey that no cloth has, or a patch of 8 x 8 px with no weave."""
+def _opening(box: Box, picture: Picture, edges: tuple[int, int]) -> Box | None:
+    """Where something other than cloth shows: a grey that no cloth has, or a patch of 8 x 8 px with no weave."""
     left = max(edges[0], picture.x)
     on_cloth = Picture(left, picture.line, picture.pixels[:, left - picture.x : max(edges[1] - picture.x, 0)])
     pixels, place = _window(on_cloth, box, AROUND_PX, WIDEST_LOOK_PX)
     if min(pixels.shape) <= 2 * CELL_PX:
-        return False
+        return None
     corner = pixels[:-1, :-1]
     greys = _cell_means(corner)
     details = _cell_means(np.abs(pixels[1:, :-1] - corner) + np.abs(pixels[:-1, 1:] - corner))
@@ -69,7 +71,29 @@ def _is_hole(box: Box, picture: Picture, edges: tuple[int, int]) -> bool:
     bare = inside & smooth & unlike
     patches = (bare[1:, 1:] & bare[1:, :-1] & bare[:-1, 1:] & bare[:-1, :-1]).sum()
     extreme = (greys < HOLE_GREYS[0] * darkest) | (greys > min(HOLE_GREYS[1] * lightest, max(250, lightest + 40)))
-    return bool(max(patches, (inside & extreme).sum()) > HOLE_SHARE * inside.sum())
+    if max(patches, (inside & extreme).sum()) <= HOLE_SHARE * inside.sum():
+        return None
+    if any(
+        span.stop - span.start != size or span.stop > seen
+        for span, size, seen in zip(place, (box.lines, box.width), pixels.shape, strict=True)
+    ):
+        return box  # only a part of it is in view
+    rows, columns = (
+        CELL_PX * cells - span.start for cells, span in zip(np.nonzero(bare | (inside & extreme)), place, strict=True)
+    )
+    size = (int(np.ptp(cells)) + CELL_PX for cells in (columns, rows))
+    return Box(box.x + int(columns.min()), box.line + int(rows.min()), *size)
+
+
+def trimmed_hole(box: Box, picture: Picture, edges: tuple[int, int]) -> Box:
+    """Without the glow that filters see round a hole, since its size decides its points."""
+    opening = _opening(box, picture, edges) or box
+    x, line = (
+        min(max(near - RIM_PX, far), far + GLOW_PX) for near, far in ((opening.x, box.x), (opening.line, box.line))
+    )
+    ends = ((opening.end_x, box.end_x), (opening.end_line, box.end_line))
+    end_x, end_line = (max(min(near + RIM_PX, far), far - GLOW_PX) for near, far in ends)
+    return Box(x, line, end_x - x, end_line - line)
 
 
 def _is_stitched(box: Box, picture: Picture, scale: Scale) -> bool:
@@ -100,7 +124,7 @@ def plain_name(box: Box, picture: Picture | None, edges: tuple[int, int], scale:
     if picture and spans_cloth and SEAM_MM[0] <= along <= SEAM_MM[1] and _is_stitched(box, picture, scale):
         return "seam"
     compact = not spans_cloth and max(along, across) < HOLE_RATIO * min(along, across)
-    if picture and compact and _is_hole(box, picture, edges):
+    if picture and compact and _opening(box, picture, edges):
         return "hole"
     if along >= max(LINE_RATIO * across, LEAST_LINE_MM):
         return "warp line"

@@ -96,12 +96,13 @@ class Style:
             raise InputError(f"threshold {threshold}: it must be a number of {LEAST_THRESHOLD} or more")
         return replace(self, sensitivity=1 / threshold)
 
-    def check_scale(self, scale: Scale, cloth: str = "this cloth") -> None:
+    def check_scale(self, scale: Scale, cloth: str = "this cloth", assumed: bool = False) -> None:
         if not self.scale.matches(scale):
+            remedy = "that is assumed; --mm-per-px sets it" if assumed else "teach it again at this scale"
             raise InputError(
                 f"style {self.name!r} was taught at a scale of {self.scale.mm_per_px:.4g} x "
                 f"{self.scale.mm_per_line:.4g} mm a pixel, but {cloth} is at {scale.mm_per_px:.4g} x "
-                f"{scale.mm_per_line:.4g}: teach it again at this scale"
+                f"{scale.mm_per_line:.4g}: {remedy}"
             )
 
     def to_bytes(self) -> bytes:

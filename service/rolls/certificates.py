@@ -11,6 +11,7 @@ from service.rolls.classing import classify_roll
 from service.rolls.report.record import full_record
 from service.rolls.report.render import render
 from service.rolls.review import file_name
+from service.rolls.roll import LINE
 from service.rolls.settings import Format
 from service.rolls.store import NotFound, Store
 from service.rolls.summary import Json
@@ -45,8 +46,10 @@ def document_name(number: str, run: int, revision: int, kind: Format) -> str:
 
 def stored_document(store: Store, roll_id: int, revision: int, kind: Format) -> tuple[str, bytes]:
     """A revision's file name and content. The name is of the roll's number at the time."""
-    roll = json.loads(_content(store, roll_id, revision, "json"))["roll"]
-    return document_name(roll["number"], roll["run"], revision, kind), _content(store, roll_id, revision, kind)
+    content = _content(store, roll_id, revision, kind)
+    query = "SELECT number, run FROM certificates WHERE roll = ? AND revision = ?"
+    number, run = store.db.execute(query, (roll_id, revision)).fetchone()
+    return document_name(number, run, revision, kind), content
 
 
 def _says_the_same(record: Json, earlier: Json) -> bool:
@@ -76,10 +79,11 @@ def issue(store: Store, roll_id: int) -> int:
                 continue  # another process issued one meanwhile
             if documents:
                 key, grade = (roll_id, revision), record["grade"]
-                values = *key, issued, grade["verdict"], grade["points_per_100"]
-                store.db.execute("INSERT INTO certificates VALUES (?, ?, ?, ?, ?)", values)
+                values = *key, issued, grade["verdict"], grade["points_per_100"], row["number"], row["run"]
+                store.db.execute("INSERT INTO certificates VALUES (?, ?, ?, ?, ?, ?, ?)", values)
                 store.db.executemany("INSERT INTO documents VALUES (?, ?, ?, ?)", [key + d for d in documents.items()])
-                store.db.execute("INSERT INTO outbox (roll, revision) VALUES (?, ?)", key)
+                if row["source"] == LINE:
+                    store.db.execute("INSERT INTO outbox (roll, revision) VALUES (?, ?)", key)
             query = "UPDATE rolls SET certified = ?, revision = ? WHERE id = ?"
             store.db.execute(query, (row["changes"], revision, roll_id))
             return int(revision)

@@ -49,8 +49,19 @@ def _table(text: str, units: Units) -> tuple[str, list[Row]]:
                         raise ValueError(f"line {line}: {name} is in {unit}, which does not go with --units")
                 places = [index for column in COLUMNS for name, _, index in headings if name == column]
                 rows = islice(_rows(text, delimiter), skipped, None)
-                return delimiter, [_cells(row, header, places) for row in rows if any(row[1]) and row[1] != header]
+                filled = [row for row in rows if any(row[1]) and row[1] != header]
+                _check_units(filled, header, units)
+                return delimiter, [_cells(row, header, places) for row in filled]
     raise ValueError(f"no header row with the columns {', '.join(COLUMNS)}")
+
+
+def _check_units(rows: list[Row], header: list[str], units: Units) -> None:
+    """A certificate's CSV says what its numbers are in."""
+    places = [index for index, cell in enumerate(header) if cell.casefold() == "units"]
+    for line, cells in rows if places else ():
+        stated = "".join(cells[places[0] :][:1]).casefold()
+        if UNITS.get(stated, units) != units:
+            raise ValueError(f"line {line}: its units are {stated}, which does not go with --units")
 
 
 def _cells(row: Row, header: list[str], places: list[int]) -> Row:

@@ -10,6 +10,8 @@ from service.rolls.rules import METRIC, Rules
 if TYPE_CHECKING:
     from service.inspection.style import Style
 
+LINE = "line"  # the source of every roll that the daemon stores; any other is a replay
+
 State = Literal["open", "suspended", "ended"]
 Review = Literal["confirmed", "dismissed"]
 
@@ -125,3 +127,8 @@ class Roll:
 
     def metres(self, lines: float) -> float:
         return lines * self.style.scale.mm_per_line / 1000
+
+
+def unnumbered(roll_id: int, source: str = LINE) -> str:
+    """What a roll that nobody numbered is called."""
+    return f"{'auto' if source == LINE else 'replay'}-{roll_id}"

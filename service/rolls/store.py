@@ -14,7 +14,7 @@ from drivers.images import decode_image
 from service.model import Box, Gap, Picture
 from service.rolls.database import connect
 from service.rolls.grading import Grade, Verdict, grade_roll
-from service.rolls.roll import Entry, Roll, State, Stretch, StyleFacts
+from service.rolls.roll import Entry, Roll, State, Stretch, StyleFacts, unnumbered
 from service.rolls.rules import Rules
 from service.rolls.survey import settle
 
@@ -246,8 +246,9 @@ class Store:
         """Set a roll's number and lot. A number that has run before makes this its next run."""
         with self.transaction():
             row = self.row(roll_id)
-            number = storable(number) or f"auto-{roll_id}"
-            query = "SELECT coalesce(max(run), 0) + 1 FROM rolls WHERE number = ?"
+            number = storable(number) or unnumbered(roll_id, row["source"])
+            query = """SELECT coalesce(max(run), 0) + 1 FROM (
+                SELECT run FROM rolls WHERE number = ?1 UNION ALL SELECT run FROM certificates WHERE number = ?1)"""
             run = row["run"] if number == row["number"] else self.db.execute(query, (number,)).fetchone()[0]
             query = "UPDATE rolls SET number = ?, run = ?, lot = ? WHERE id = ?"
             self.db.execute(query, (number, run, storable(lot), roll_id))

@@ -15,7 +15,7 @@ from service.model import Box, Gap, Picture, Progress
 from service.rolls.near_misses import put_near_misses
 from service.rolls.overview import OverviewCutter
 from service.rolls.reserve import release_reserve
-from service.rolls.roll import Entry, State, StyleFacts
+from service.rolls.roll import LINE, Entry, State, StyleFacts
 from service.rolls.rules import METRIC, Rules
 from service.rolls.store import Store, storable
 from service.rolls.survey import Survey
@@ -24,7 +24,6 @@ NOT_STORED = "not stored"
 MOST_WAITING = 2000  # defects kept in memory while the disk refuses them; gaps likewise
 WAIT_MS = 200  # for another writer, before the keeper carries on and tries again later
 RETRY_S = 0.5
-CLEAN_S = 1.0
 
 PUT_DEFECT = """
     INSERT INTO defects (roll, number, x, line, width, lines, peak_x, peak_line, score, detectors, plain_name,
@@ -73,7 +72,7 @@ class RollWriter:
         number: str = "",
         lot: str = "",
         rules: Rules = METRIC,
-        source: str = "",
+        source: str = LINE,
         first_line: int | None = None,
     ) -> Self:
         """Open a new roll at `first_line`, or with the first band. Without a number it is given one."""
@@ -88,7 +87,7 @@ class RollWriter:
         return cls(store, roll_id, first_line)
 
     @classmethod
-    def resume(cls, store: Store, roll_id: int, cause: str = "service stopped") -> Self:
+    def resume(cls, store: Store, roll_id: int, cause: str) -> Self:
         """Carry on where the record ends, after a gap of unknown length. The next band may have any line number."""
         if store.header(roll_id).state == "ended":
             raise InputError(f"the roll with id {roll_id} has ended")
@@ -135,12 +134,6 @@ class RollWriter:
                 self.failing, self._tried = True, time.monotonic()
         self._shed()
         return []
-
-    def add(self, progress: Progress, overview: NDArray[np.uint8] | None = None) -> list[Entry]:
-        """Stage a band and commit. Clean cloth is committed only about once a second."""
-        self.stage(progress, overview)
-        news = self._entries or self._absorbed or self._survey.gaps
-        return self.commit() if news or time.monotonic() - self._tried >= CLEAN_S else []
 
     def suspend(self) -> list[Entry]:
         """Store the rest and leave the roll to be resumed. Raises sqlite3.Error if it cannot."""

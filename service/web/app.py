@@ -50,7 +50,12 @@ def _problem(_: Request, error: Exception) -> JSONResponse:
     detail = str(error)
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        detail = f"{first['loc'][-1]}: {first['msg']}"
+        unread = first["type"] == "json_invalid" or first["loc"] == ("body",)
+        detail = (
+            "the body must be a JSON object, sent as application/json"
+            if unread
+            else f"{first['loc'][-1]}: {first['msg']}"
+        )
     elif isinstance(error, KeeperUnreachable):
         detail = "the daemon does not answer"
     elif status == 503:

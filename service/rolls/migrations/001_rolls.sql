@@ -149,8 +149,11 @@ CREATE TABLE certificates (
     issued REAL NOT NULL,
     verdict TEXT NOT NULL,
     points_per_100 REAL NOT NULL,
+    number TEXT NOT NULL,                      -- the roll's at the time; no other roll may take this number and run
+    run INTEGER NOT NULL,
     PRIMARY KEY (roll, revision)
 ) WITHOUT ROWID;
+CREATE INDEX certificates_by_number ON certificates (number, run);
 
 CREATE TABLE documents (
     roll INTEGER NOT NULL,

@@ -12,7 +12,7 @@ from fastapi.sse import EventSourceResponse, format_sse_event
 from pydantic import BaseModel, Field
 
 from drivers.images import encode_image
-from service.control import Event, KeeperUnreachable, LiveState, Order
+from service.control import LESSON_M, Event, KeeperUnreachable, LiveState, Order
 from service.inspection.style import check_name
 from service.rolls.store import Header, NotFound
 from service.web.api.shapes import Body, Name, Text, binary
@@ -41,7 +41,7 @@ class NewRoll(Body):
 
 class Lesson(Body):
     style: Name
-    length_m: float = Field(default=5.0, ge=0.1, le=100)
+    length_m: float = Field(default=5.0, ge=LESSON_M[0], le=LESSON_M[1])
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class StyleSummary(BaseModel):
 
 class StyleChange(Body):
     name: Name
-    sensitivity: float = Field(ge=0.1, le=2, description="A defect needs a score of 1 / sensitivity.")
+    sensitivity: float = Field(gt=0, le=2, description="A defect needs a score of 1 / sensitivity.")
     least_mm: float = Field(ge=0, le=50, description="A defect with no side this long is left out.")
 
 
@@ -88,7 +88,7 @@ def try_sensitivity(
     roll_id: int,
     daemon: Daemon,
     store: Rolls,
-    sensitivity: Annotated[float, Query(ge=0.1, le=2)],
+    sensitivity: Annotated[float, Query(gt=0, le=2)],
     least_mm: Annotated[float, Query(ge=0, le=50)] = 0,
 ) -> Trial:
     """What this roll's record would have been with other settings. Nothing is changed."""

@@ -59,7 +59,7 @@ export function headline(now) {
   if (!now) return { title: "No connection", hint: "This page is not up to date", tone: "bad" };
   const { status, reason, teaching, teaching_share: share, alarms, style } = now.state;
   if (alarms.some((alarm) => alarm.action === "stop")) {
-    return { title: "Stop", hint: `Requested by an alarm · ${status}`, tone: "bad" };
+    return { title: "Stop requested", hint: `By an alarm · ${status}`, tone: "bad" };
   }
   if (teaching) {
     const progress = share < 1 ? `${Math.round(100 * share)}% of the cloth seen` : "working out the style";

@@ -17,11 +17,11 @@ export const VERDICT_TONES = { pass: "good", fail: "bad", incomplete: "warn" };
 const NUMBERS = [0, 1, 2].map(
   (digits) => new Intl.NumberFormat("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }),
 );
-const MOMENTS = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
+const MOMENTS = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
 
 export const number = (value, digits = 0) => NUMBERS[digits].format(value);
 export const moment = (seconds) => MOMENTS.format(seconds * 1000);
-export const clock = (seconds) => new Date(seconds * 1000).toLocaleTimeString([], { timeStyle: "short" });
+export const clock = (seconds) => new Date(seconds * 1000).toLocaleTimeString([], { timeStyle: "short", hourCycle: "h23" });
 export const size = (defect) => `${number(defect.length_mm)} × ${number(defect.width_mm)} mm`;
 export const label = (defect) => (defect.number < 0 ? `A${-defect.number}` : `${defect.number}`);
 export const rollName = (roll) => (roll.run > 1 ? `${roll.number} (run ${roll.run})` : roll.number);

@@ -53,7 +53,7 @@ export async function reviewPage(signal, rollId, wanted) {
       h("h3", className(defect.class), reviewed(defect)),
       facts([
         ["Position", `${number(defect.position_m, 2)} m`],
-        ["Across", `${number(defect.across_mm)} mm`],
+        ["Across the view", `${number(defect.across_mm)} mm`],
         ["Size", size(defect) + (defect.growing ? ", growing" : "")],
         defect.number > 0 && ["Score", number(defect.score, 1)],
         defect.number > 0 && ["Machine said", defect.machine_class ?? defect.class],

@@ -1,6 +1,7 @@
 import pytest
 
 from service.acquisition.tiler import Tiler
+from service.inspection.pipeline import tiles_of
 from tests.small_line import covers, inspected, machine, roll, style
 
 
@@ -62,3 +63,18 @@ def test_dirt_is_told_from_a_running_defect(fabric):
     dirt = {"kind": "dirt", "at_m": 0, "column": 1500, "camera": 2}
     first = watch(machine(source, dirt), style(fabric).look)
     assert list(first) == ["camera 2 has a streak that does not move with the cloth: clean the optics"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "background", "cause"),
+    [
+        ({"kind": "blur", "sigma_px": 6}, "white", "blurred"),
+        ({"kind": "blur", "sigma_px": 3, "length_m": 0.5}, "grey", "blurred"),
+        ({"kind": "light", "share": 4}, "grey", "too much light"),
+    ],
+)
+def test_cloth_that_all_cameras_lose_sight_of_is_a_gap_and_has_not_ended(fault, background, cause):
+    source = roll(1.5, background=background)
+    tiles = list(tiles_of(machine(source, fault | {"at_m": 0.5}), style().look))
+    assert all(tile.band.edges or tile.band.gaps for tile in tiles)
+    assert cause in {gap.cause for gap in tiles[-1].band.gaps}

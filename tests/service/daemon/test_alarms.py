@@ -31,7 +31,7 @@ def test_a_stop_request_stays_until_it_is_acknowledged():
     alarms.update(LiveState(status="inspecting"))
     alarms.new_roll()
     (alarm,) = alarms.active
-    assert (alarm.action, alarm.message, alarm.times) == ("stop", "hole of 6 mm at 2.50 m", 2)
+    assert (alarm.action, alarm.message, alarm.times) == ("stop", "hole of 6 mm at 2.50 m of an earlier roll", 2)
     alarms.acknowledge()
     assert alarms.active == ()
 

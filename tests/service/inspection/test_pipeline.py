@@ -122,3 +122,11 @@ def test_the_outline_hugs_a_hole():
     x, line, width, lines = source.truth[0]["box_px"]
     assert cv2.pointPolygonTest(polygon, (x + width / 2, line + lines / 2), False) > 0
     assert len(polygon) > 4 and 0.3 * width * lines < cv2.contourArea(polygon) < box.width * box.lines
+
+
+@pytest.mark.parametrize("fabric", ["twill", "star"])
+def test_a_hole_is_measured_to_within_2_mm_since_its_size_decides_its_points(fabric):
+    sizes = (3, 10, 14, 20, 32)
+    source = roll(1.2, fabric=fabric, plant=[f"hole@{0.15 + 0.21 * n},100,{mm}" for n, mm in enumerate(sizes)])
+    defects, _ = inspected(source, style(fabric))
+    assert [0.14 * max(d.box.width, d.box.lines) for d in defects] == pytest.approx(sizes, abs=2)

@@ -24,6 +24,10 @@ class Loom:
         box = Box(x, line, width, lines)
         return Defect(number, box, x + 1, line + 1, score, ("contrast",), name, self.edges, growing, picture=shown)
 
+    def commit(self, writer, progress, overview=None):
+        writer.stage(progress, overview)
+        return writer.commit()
+
     def roll(self, store, *defects, metres=20, style=style, gaps=(), **details):
         writer = RollWriter.start(store, style, **details)
         for line in range(0, metres * 1000, 1000):

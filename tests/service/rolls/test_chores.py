@@ -107,3 +107,17 @@ def test_a_folder_that_hangs_holds_up_nothing(loom, store, tmp_path, monkeypatch
         while backlog(store)["export"] and time.monotonic() < deadline:
             time.sleep(0.02)
     assert len(list((tmp_path / "erp").iterdir())) == 4
+
+
+def test_no_export_is_overwritten_by_another_roll_and_no_replay_is_exported(loom, store, tmp_path):
+    settings = ExportSettings(folder=tmp_path / "erp", formats=["json"])
+    misnamed = loom.roll(store, number="R-17")
+    issue(store, misnamed)
+    store.rename(misnamed, "R-71", "")
+    for roll_id in (misnamed, loom.roll(store, number="R-17"), replayed := loom.roll(store, source="recording")):
+        issue(store, roll_id)
+    while outbox.deliver(store, settings):
+        pass
+    names = {path.name for path in settings.folder.iterdir()}
+    assert names == {"R-17_run1_rev1.json", "R-71_run1_rev2.json", "R-17_run2_rev1.json"}
+    assert store.header(replayed).number == f"replay-{replayed}"

@@ -42,7 +42,7 @@ def test_rolls_are_listed_held_and_reported(weftscan, loom, store, tmp_path):
 
 def test_a_backup_taken_in_mid_write_is_a_data_folder(weftscan, loom, store, tmp_path):
     running = RollWriter.start(store, loom.style, "R-1")
-    running.add(loom.band(0, loom.defect(1, 100)))
+    loom.commit(running, loom.band(0, loom.defect(1, 100)))
     (store.data / "rules").mkdir()
     (store.data / "rules/buyer.toml").write_text("limit = 30")
     with store.transaction():

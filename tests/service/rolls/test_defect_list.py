@@ -54,3 +54,9 @@ def test_the_user_can_settle_the_decimal_mark(tmp_path):
 def test_another_encoding_is_named(tmp_path):
     with pytest.raises(InputError, match="CSV UTF-8"):
         read(tmp_path, HEADER, "utf-16")
+
+
+def test_a_list_that_states_other_units_is_refused(tmp_path):
+    assert read(tmp_path, f"Units,{HEADER}Metric,1,2,3,slub") == [Mark(1, 2, 3, "slub")]
+    with pytest.raises(InputError, match="line 2: its units are imperial"):
+        read(tmp_path, f"Units,{HEADER}imperial,1,2,3,slub")

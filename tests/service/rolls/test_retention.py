@@ -23,7 +23,7 @@ class Mill:
         self.rolls = [loom.roll(store, loom.defect(1, 100)) for _ in range(2)]
         store.hold(self.rolls[1], True)
         running = RollWriter.start(store, loom.style)
-        running.add(loom.band(0, loom.defect(1, 100)))
+        loom.commit(running, loom.band(0, loom.defect(1, 100)))
         self.rolls.append(running.roll_id)
         for roll_id in (*self.rolls, "foreign"):
             with RecordingWriter(folder / str(roll_id), Calibration(Scale(1, 1), (CameraCalibration(512),))) as writer:

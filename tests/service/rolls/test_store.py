@@ -29,7 +29,7 @@ def test_the_store_and_the_ledger_tell_the_same_story(loom, store):
         ),
     ]
     ledger, stored = Ledger(loom.style, "line"), RollWriter.start(store, loom.style, source="line")
-    announced = [[entry.number for entry in stored.add(step)] for step in steps]
+    announced = [[entry.number for entry in loom.commit(stored, step)] for step in steps]
     for step in steps:
         ledger.add(step)
     with Store(store.data) as other:
@@ -43,10 +43,10 @@ def test_the_store_and_the_ledger_tell_the_same_story(loom, store):
 
 def test_a_resumed_roll_has_an_unknown_gap_and_unique_numbers(loom, store):
     before = RollWriter.start(store, loom.style, "R-1")
-    before.add(loom.band(5000, loom.defect(1, 5100, growing=True), loom.defect(2, 5200), lines=5000))
-    before.add(loom.band(10_000, absorbed=(2,)))
-    after = RollWriter.resume(store, store.unfinished())
-    after.add(loom.band(0, loom.defect(1, 100), lines=5000))
+    loom.commit(before, loom.band(5000, loom.defect(1, 5100, growing=True), loom.defect(2, 5200), lines=5000))
+    loom.commit(before, loom.band(10_000, absorbed=(2,)))
+    after = RollWriter.resume(store, store.unfinished(), "service stopped")
+    loom.commit(after, loom.band(0, loom.defect(1, 100), lines=5000))
     after.end()
     roll = store.roll(after.roll_id)
     assert [(entry.number, entry.box.line, entry.growing) for entry in roll.entries] == [
@@ -54,9 +54,13 @@ def test_a_resumed_roll_has_an_unknown_gap_and_unique_numbers(loom, store):
         (3, 5350, False),
     ]
     assert roll.gaps == (Gap(Box(0, 5250, 1600, 0), "service stopped", False),)
-    assert (roll.lines, store.regrade(roll.id).verdict, store.unfinished()) == (10_250, "incomplete", None)
+    assert (roll.lines, store.regrade(roll.id).verdict, store.unfinished()) == (
+        10_250,
+        "incomplete",
+        None,
+    )
     with pytest.raises(InputError, match="has ended"):
-        RollWriter.resume(store, roll.id)
+        RollWriter.resume(store, roll.id, "service stopped")
 
 
 def fill(store):
@@ -71,8 +75,8 @@ def test_a_full_disk_keeps_a_bounded_backlog_and_the_rest_is_a_gap(loom, store, 
     stored, announced = RollWriter.start(store, loom.style), []
     fill(store)
     for band in range(bands):
-        announced += stored.add(
-            loom.band(band * 250, *(loom.defect(band * 10 + n, band * 250 + n) for n in range(1, 11)))
+        announced += loom.commit(
+            stored, loom.band(band * 250, *(loom.defect(band * 10 + n, band * 250 + n) for n in range(1, 11)))
         )
     assert stored.failing and reserve_size(store.data) == 0
     store.db.execute("PRAGMA max_page_count = 1000000")
@@ -88,7 +92,7 @@ def test_a_full_disk_keeps_a_bounded_backlog_and_the_rest_is_a_gap(loom, store, 
 def test_a_locked_database_delays_a_defect_and_loses_nothing(loom, store):
     stored = RollWriter.start(store, loom.style)
     with Store(store.data) as other, other.transaction():
-        assert stored.add(loom.band(0, loom.defect(1, 10))) == []
+        assert loom.commit(stored, loom.band(0, loom.defect(1, 10))) == []
     assert [entry.number for entry in stored.end()] == [1]
     assert store.picture(stored.roll_id, 1) is not None
 
@@ -125,9 +129,9 @@ def test_review_keeps_both_verdicts_and_the_grade_follows(loom, store):
 
 def test_a_dismissed_speck_that_grows_counts_again(loom, store):
     stored = RollWriter.start(store, loom.style)
-    stored.add(loom.band(0, loom.defect(1, 240, growing=True)))
+    loom.commit(stored, loom.band(0, loom.defect(1, 240, growing=True)))
     review(store, stored.roll_id, 1, "dismissed")
-    stored.add(loom.band(250, loom.defect(1, 240, lines=260, growing=True)))
+    loom.commit(stored, loom.band(250, loom.defect(1, 240, lines=260, growing=True)))
     assert store.entry(stored.roll_id, 1).counts
 
 
@@ -140,7 +144,7 @@ def test_a_class_name_cannot_leave_its_folder(loom, store):
 def test_the_overview_is_in_place_and_black_where_nothing_was_seen(loom, store):
     stored = RollWriter.start(store, loom.style)
     for index, grey in enumerate([200, None, 90]):
-        stored.add(loom.band(index * 3200, lines=3200), grey and np.full((100, 50), grey, np.uint8))
+        loom.commit(stored, loom.band(index * 3200, lines=3200), grey and np.full((100, 50), grey, np.uint8))
     stored.end()
     assert overview(store, stored.roll_id, most_rows=3)[:, 25].tolist() == [200, 0, 90]
     assert overview(store, stored.roll_id, from_line=6400).shape == (100, 50)
