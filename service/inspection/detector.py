@@ -13,6 +13,7 @@ from service.inspection.likeness import is_foreign
 from service.inspection.style import Style, Tail
 from service.model import FOREIGN, OVERVIEW_PX, Box, Findings, Fragment, Gap, Tile
 
+FULL_TILE = (320, 12288)  # lines and columns, on the default line
 GLARING = 1.5
 CUT_SCORE_PER_CELL = 0.25
 
@@ -47,8 +48,11 @@ class Detector:
         return Findings(tuple(fragments), tuple(gaps), seconds)
 
     def warm_up(self) -> None:
-        """Compile every kernel that a tile will need."""
-        tile = whole_tile(self._style.sample[0])
+        """Compile every kernel that a tile will need, and touch as much memory, which is slow the first time."""
+        piece = self._style.sample[0]
+        tile = whole_tile(
+            np.pad(piece, [(0, full - side) for full, side in zip(FULL_TILE, piece.shape, strict=True)], "wrap")
+        )
         drift = np.zeros((2, *(side // OVERVIEW_PX for side in tile.pixels.shape)), np.float32)
         self.inspect(replace(tile, seams=(0,), drift=drift))
 

@@ -20,7 +20,7 @@ from service.inspection.area import PATCH, Area, Axis, Response, axis, level_of
 GREY = fixed_gaussian(1.25)  # of 32 px
 UNITS_ALONG_A_YARN = gaussian(1.5)
 NEIGHBOURING_UNITS = 8
-NEIGHBOURING_GROUPS = np.arange(-2, 3)[:, None]  # of so many units
+NEIGHBOURING_GROUPS = 5  # of so many units
 PATCHES_ALONG_A_YARN = 4
 PICKS = gaussian(0.8)  # of those groups of patches
 EVERY_BYTE = np.uint64(0x0101_0101_0101_0101)  # repeats a grey for the eight columns of a cell
@@ -66,8 +66,10 @@ def rccr_views(area: Area, unit_px: tuple[int, int]) -> Iterator[View]:
     pooled = pool_stack(changes, NEIGHBOURING_UNITS).transpose(1, 0, 2).reshape(len(grey), -1)
     groups = ranked(np.ascontiguousarray(pooled), len(grey) // 2).reshape(rccr.BINS, -1)
     # A median across too, or a large hole would shift the usual value of the cloth beside it.
-    near = np.clip(np.arange(groups.shape[1]) + NEIGHBOURING_GROUPS, 0, groups.shape[1] - 1)
-    usual = ranked(groups[:, near].transpose(1, 0, 2).reshape(len(near), -1).copy(), len(near) // 2)
+    count = groups.shape[1]
+    window = min(NEIGHBOURING_GROUPS, count)
+    near = np.clip(np.arange(count) - window // 2, 0, count - window) + np.arange(window)[:, None]
+    usual = ranked(groups[:, near].transpose(1, 0, 2).reshape(window, -1).copy(), window // 2)
     changes -= cv2.resize(usual.reshape(groups.shape), (changes.shape[2], rccr.BINS))[:, None]
     yield View("rccr", changes, rows, columns)
     yield View("rccr warp", smooth_stack(changes, UNITS_ALONG_A_YARN, SHARP), rows, columns)
