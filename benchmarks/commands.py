@@ -6,6 +6,7 @@ The HTTP routes are timed by `benchmarks.pages`, and the daemon's start by `benc
 """
 
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -65,14 +66,12 @@ def lay_out(folder, n):
 
 
 def run(folder, command):
-    """Seconds, and the peak memory in MB of the largest process."""
     began = time.perf_counter()
     env = os.environ | {"WEFTSCAN_DATA": str(folder / "data")}
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([*WEFTSCAN, *command.split()], cwd=folder, env=env, **quiet) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert os.waitstatus_to_exitcode(status) == (3 if command == "status" else 0), command
-    return f"{time.perf_counter() - began:.2f} s, {usage.ru_maxrss / 1024:.0f} MB"
+    done = subprocess.run([*WEFTSCAN, *command.split()], cwd=folder, env=env, capture_output=True, text=True)
+    assert done.returncode == (3 if command == "status" else 0), done.stderr
+    memory = re.findall(r"\d+ MB of memory", done.stdout)
+    return ", ".join([f"{time.perf_counter() - began:.2f} s", *memory])
 
 
 def main():

@@ -7,7 +7,7 @@ from kernels.jit import F32, F64, kernel, loop
 ROUNDS = 60
 GROWTH = 1.25  # of the penalty, each round
 TOLERANCE = 1e-4
-BATCH = 256  # columns scored at once
+BATCH = 128  # columns scored at once; their features fit a first-level cache of 32 kB
 RIDGE = 1e-3  # of the mean variance; no direction is trusted to be quieter than this
 
 

@@ -1,7 +1,7 @@
 """`weftscan inspect`."""
 
 import json
-import resource
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -64,11 +64,16 @@ def inspect_roll(text: str, job: Job) -> dict[str, Any]:
         "seconds": round(time.perf_counter() - start, 3),
         "cpu_seconds": round(time.process_time() - cpu, 3),
         "latency_p99_ms": None,
-        "peak_rss_mb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024),
+        "peak_rss_mb": _peak_memory_mb(),
     }
     if overlay:
         overlay.finish(source)
     return {**roll_json(ledger.roll()), "notes": notes, "stats": stats}
+
+
+def _peak_memory_mb() -> int:
+    """Not from getrusage, which starts at the peak of whichever program started this one."""
+    return round(int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6)
 
 
 def run_inspect(texts: list[str], job: Job, cluster: str | None, as_json: bool) -> None:
