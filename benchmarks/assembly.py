@@ -13,14 +13,14 @@ WIDE = {"512-bit": r"%zmm", "256-bit": r"%ymm", "NEON": r"\bv\d+\.(16b|8h|4s|2d)
 
 
 def main():
-    from service.inspection.pipeline import inspect
-    from service.inspection.teach import teach
-    from simulators.roll import SimulatedRoll
-    from simulators.spec import RollSpec
+    from weftscan.service.detection.pipeline import inspect
+    from weftscan.service.teaching.teach import teach
+    from weftscan.simulators.roll import SimulatedRoll
+    from weftscan.simulators.spec import RollSpec
 
     roll = SimulatedRoll(RollSpec(length_m=0.3, camera_px=512))
     list(inspect(roll, teach("any", [roll])))
-    for module in [module for name, module in sys.modules.items() if name.startswith("kernels.")]:
+    for module in [module for name, module in sys.modules.items() if name.startswith("weftscan.kernels.")]:
         for name, kernel in vars(module).items():
             if getattr(kernel, "signatures", None) and kernel.__module__ == module.__name__:
                 lines = "\n".join(kernel.inspect_asm().values()).splitlines()

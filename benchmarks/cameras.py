@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import get_args
 
 from benchmarks.rig import prepare, weftscan
-from service.cli import prepare_environment
+from weftscan.service.environment import prepare_environment
 
 
 def simulator(length_m):
-    from service.cli.sources import open_source
+    from weftscan.service.sources import open_source
 
     strips = open_source(f"sim:twill?length_m={length_m}&defects={round(2 * length_m)}").strips()
     next(strips)
@@ -36,7 +36,7 @@ def emulator(length_m):
 
 def speed_change(length_m):
     """An exposure of 80 us smears the cloth over 0.05 lines at 5 m/min, and 0.76 at 80."""
-    from simulators.spec import Fabric
+    from weftscan.simulators.spec import Fabric
 
     with tempfile.TemporaryDirectory() as data:
         for fabric in get_args(Fabric):

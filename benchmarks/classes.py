@@ -7,7 +7,7 @@ import argparse
 import time
 from pathlib import Path
 
-from service.cli import prepare_environment
+from weftscan.service.environment import prepare_environment
 
 CROP = (80, 220)
 GLASS = {
@@ -25,8 +25,8 @@ def glass_crops(kind, count):
     """Crops round planted defects, a little off centre. Each short roll has its own seed, light and stretch."""
     import numpy as np
 
-    from simulators.roll import SimulatedRoll
-    from simulators.spec import RollSpec
+    from weftscan.simulators.roll import SimulatedRoll
+    from weftscan.simulators.spec import RollSpec
 
     rng = np.random.default_rng(list(GLASS.values()).index(kind))
     for _ in range(count // CROPS_A_ROLL):
@@ -59,8 +59,8 @@ def main():
     prepare_environment()
     import numpy as np
 
-    from drivers.images import read_image
-    from service.inspection.classifier_training import labelled_files, train
+    from weftscan.drivers.images import read_image
+    from weftscan.service.classify.training import labelled_files, train
 
     if options.folder:
         pairs = [(name, read_image(path)) for name, paths in labelled_files(options.folder).items() for path in paths]

@@ -17,9 +17,9 @@ import numpy as np
 
 from benchmarks.rig import WEFTSCAN
 from benchmarks.stock import copy_roll, made_up_roll
-from service.rolls.store import Store
-from simulators.roll import SimulatedRoll
-from simulators.spec import RollSpec
+from weftscan.service.storage.store import Store
+from weftscan.simulators.roll import SimulatedRoll
+from weftscan.simulators.spec import RollSpec
 
 # Named by the small input. Each runs in a folder of inputs of one size, after the commands above it.
 COMMANDS = {

@@ -21,7 +21,7 @@ import psutil
 from benchmarks.browser import chromium, console_of
 from benchmarks.rig import Daemon, prepare
 from benchmarks.stock import made_up_roll
-from service.rolls.store import Store
+from weftscan.service.storage.store import Store
 
 BROWSER_NICENESS = 15
 
@@ -61,15 +61,15 @@ def measure(folder, seconds):
         daemon.run_on(1)
         client.post("/api/line/start", json={"number": "watched"}).raise_for_status()
         roll_id = daemon.wait_for(lambda state: state.order and state.roll_id).roll_id
-        (office,) = daemon.children("office")
-        began = time.monotonic(), sum(office.cpu_times()[:2])
+        (background,) = daemon.children("background")
+        began = time.monotonic(), sum(background.cpu_times()[:2])
         reports, ends_at = 0, time.monotonic() + seconds
         while time.monotonic() < ends_at:
             verdict = ("dismissed", "confirmed")[reports % 2]  # a change, so that each report is made afresh
             client.put(f"/api/rolls/{past}/defects/1/review", json={"review": verdict}).raise_for_status()
             client.get(f"/api/rolls/{past}/certificate").raise_for_status()
             reports += 1
-        cores = (sum(office.cpu_times()[:2]) - began[1]) / (time.monotonic() - began[0])
+        cores = (sum(background.cpu_times()[:2]) - began[1]) / (time.monotonic() - began[0])
         shown = [page.get_by_role("group", name="Length").locator("strong").inner_text() for page in pages]
         client.post("/api/line/end").raise_for_status()
         daemon.wait_for(lambda state: state.order is None)

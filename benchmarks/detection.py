@@ -9,16 +9,15 @@ import time
 from collections import Counter
 from typing import get_args
 
-from service.cli import prepare_environment
+from weftscan.service.environment import prepare_environment
 
 prepare_environment()
 
-from service.daemon.processes import keep_freed_memory  # noqa: E402
-from service.inspection.catalogue import DETECTORS  # noqa: E402
-from service.inspection.pipeline import inspect  # noqa: E402
-from service.inspection.teach import teach  # noqa: E402
-from simulators.roll import SimulatedRoll  # noqa: E402
-from simulators.spec import Fabric, RollSpec  # noqa: E402
+from weftscan.service.detection.contract import DETECTORS  # noqa: E402
+from weftscan.service.detection.pipeline import inspect  # noqa: E402
+from weftscan.service.teaching.teach import teach  # noqa: E402
+from weftscan.simulators.roll import SimulatedRoll  # noqa: E402
+from weftscan.simulators.spec import Fabric, RollSpec  # noqa: E402
 
 NEAR_PX = 16
 NEW_LOT = {"brightness": 0.8, "stretch": 1.02}
@@ -32,10 +31,8 @@ def entries(source, style, only=None):
     """The defects, and the lines that lie in a gap."""
     defects, unseen = {}, 0
     for _, progress in inspect(source, style, only):
-        defects |= {defect.number: defect for defect in progress.defects}
+        progress.update(defects, lambda defect: defect)
         unseen += progress.band.lines * bool(progress.band.gaps)
-        for number in progress.absorbed:
-            del defects[number]
     return list(defects.values()), unseen
 
 
@@ -89,7 +86,6 @@ def chosen(names):
 
 
 if __name__ == "__main__":
-    keep_freed_memory()
     trials = {trial.__name__: trial for trial in (found, false, running)}
     for fabric in chosen(get_args(Fabric)):
         start = time.perf_counter()

@@ -11,8 +11,8 @@ import time
 from pathlib import Path
 
 from benchmarks.rig import Daemon, is_gone, prepare, until
-from service.control import Order
-from service.rolls.store import Store
+from weftscan.service.ipc.control import Order
+from weftscan.service.storage.store import Store
 
 
 def trial(recording, data, kills, seed=0):
@@ -28,7 +28,7 @@ def trial(recording, data, kills, seed=0):
             events = [event for event in daemon.link.live(after=0).events if event.roll_id == roll_id]
             if kill % 2:
                 restarts = daemon.metric("process_restarts_total", "acquisition")
-                daemon.children("acquire")[0].kill()
+                daemon.children("acquisition")[0].kill()
                 until(lambda before=restarts: daemon.metric("process_restarts_total", "acquisition") > before)
             else:
                 children = daemon.children()

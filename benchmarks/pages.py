@@ -18,14 +18,14 @@ import httpx
 from benchmarks.browser import chromium, console_of
 from benchmarks.rig import Daemon, prepare, until
 from benchmarks.stock import copy_roll, made_up_roll
-from service.rolls.store import Store
-from service.web.users import Users
+from weftscan.service.storage.store import Store
+from weftscan.service.web.users import Users
 
 LIMIT_MS = 200
 LOGIN = {"name": "timer", "password": "only for timing"}
 MISSED = {"position_m": 1, "across_mm": 500, "length_mm": 9, "width_mm": 9, "class": "spot"}
 ROLL, DEFECT = "/api/rolls/{roll_id}", "/api/rolls/{roll_id}/defects/{number}"
-# Method, path, then the query or the body. Reads come first, so that no chore runs beside them.
+# Method, path, then the query or the body. Reads come first, so that no job runs beside them.
 CALLS = [
     *(("GET", path, {}) for path in ("/", "/openapi.json", "/metrics", "/healthz", "/readyz", "/api/session")),
     *(("GET", f"/api/{path}", {}) for path in ("line", "line/view", "events", "rolls", "statistics", "classes")),

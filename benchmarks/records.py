@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from drivers.camera import Scale
-from service.model import Band, Box, Defect, Gap, Picture, Progress
-from service.rolls.certificates import FORMATS, document, issue
-from service.rolls.roll import StyleFacts
-from service.rolls.store import Store
-from service.rolls.writer import RollWriter
+from weftscan.drivers.source import Scale
+from weftscan.service.grading.roll import StyleFacts
+from weftscan.service.model import Band, Box, Defect, Gap, Picture, Progress
+from weftscan.service.reports.certificates import FORMATS, document, issue
+from weftscan.service.storage.store import Store
+from weftscan.service.storage.writer import RollWriter
 
 STYLE = StyleFacts("twill", 1, Scale(0.14, 0.14), smallest_mm={"hole": 1.0, "line": 10.0, "stain": 5.0})
 WEB_PX, EDGES = 12_160, (600, 11_560)

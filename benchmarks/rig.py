@@ -11,9 +11,9 @@ from pathlib import Path
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from service.control import KeeperLink, KeeperUnreachable
+from weftscan.service.ipc.control import KeeperLink, KeeperUnreachable
 
-WEFTSCAN = [sys.executable, "-m", "service"]
+WEFTSCAN = [sys.executable, "-m", "weftscan"]
 
 
 def weftscan(*arguments):

@@ -12,8 +12,8 @@ import time
 from pathlib import Path
 
 from benchmarks.rig import Daemon, prepare
-from service.control import Order
-from service.rolls.store import Store
+from weftscan.service.ipc.control import Order
+from weftscan.service.storage.store import Store
 
 SAMPLE_S = 5
 MOST_GROWTH = 0.05

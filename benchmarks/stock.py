@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from drivers.camera import Scale
-from service.model import OVERVIEW_PX, Band, Box, Defect, Gap, Picture, Progress
-from service.rolls.roll import StyleFacts
-from service.rolls.writer import RollWriter
+from weftscan.drivers.source import Scale
+from weftscan.service.grading.roll import StyleFacts
+from weftscan.service.model import OVERVIEW_PX, Band, Box, Defect, Gap, Picture, Progress
+from weftscan.service.storage.writer import RollWriter
 
 SCALE = Scale(0.14, 0.14)
 WIDTH_PX, EDGES = 12160, (700, 11400)
@@ -38,7 +38,7 @@ def made_up_roll(store, defects, length_m, number="R-1", lot="", style="twill", 
 
 
 def copy_roll(store, roll_id, copies):
-    """Copies without pictures, in twenty styles, marked as certified so that no chore is left to do."""
+    """Copies without pictures, in twenty styles, marked as certified so that no job is left to do."""
     db = store.db
 
     def copy(table, key, changed):

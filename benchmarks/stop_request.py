@@ -17,8 +17,8 @@ import numpy as np
 from pymodbus.client import ModbusTcpClient
 
 from benchmarks.rig import Daemon, free_port, prepare, weftscan
-from drivers.recording import Recording
-from drivers.spans import end_line
+from weftscan.drivers.recording import Recording
+from weftscan.drivers.spans import end_line
 
 LIMIT_MS = 150
 M_PER_MIN = 80
@@ -30,8 +30,8 @@ INSPECTING, STOP_REQUEST, ACKNOWLEDGE = 3, 5, 103
 # Loaded by the acquisition process, to tell when its first strip was due. The monotonic clock is the machine's.
 PROBE = """
 import pathlib, sys
-if "acquire" in sys.orig_argv:
-    from simulators.replay import Paced
+if "acquisition" in sys.orig_argv:
+    from weftscan.simulators.replay import Paced
     strips = Paced.strips
     def probed(self):
         events = strips(self)
@@ -99,7 +99,9 @@ def measure(folder, holes):
         daemon.run_on(1)
         with ModbusTcpClient("127.0.0.1", port=port) as client:
             delays = time_stops(client, deliveries(recording, *json.loads((folder / "first").read_text())), holes)
-            drops = {f"drop_after_killing_{name}_ms": time_drop(daemon, client, name) for name in ("worker", "acquire")}
+            drops = {
+                f"drop_after_killing_{name}_ms": time_drop(daemon, client, name) for name in ("worker", "acquisition")
+            }
     shares = {f"p{share}_ms": np.percentile(delays, share, method="higher") for share in (0, 50, 99, 100)}
     figures = {name: round(float(value), 1) for name, value in (shares | drops).items()}
     return {"holes": len(delays), "missed": delays.count(math.inf)} | figures

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from drivers.camera import Calibration, CameraCalibration, Scale
-from drivers.checked import read_small, refusing
-from drivers.files import write_atomically
+from weftscan.drivers.source import Calibration, CameraCalibration, Scale
+from weftscan.errors import refusing
+from weftscan.files import read_small, write_atomically
 
 MOST_CAMERAS = 8
 MOST_CAMERA_PX = 16384
@@ -17,7 +17,7 @@ MOST_OFFSET_LINES = 4096
 Pitch = Annotated[float, Field(ge=0.001, le=10)]
 
 
-class _Camera(BaseModel):
+class _StoredCamera(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     width_px: int = Field(ge=128, le=MOST_CAMERA_PX)
@@ -39,7 +39,7 @@ class StoredCalibration(BaseModel):
     format: Literal[1]
     mm_per_px: Pitch
     mm_per_line: Pitch
-    cameras: list[_Camera] = Field(min_length=1, max_length=MOST_CAMERAS)
+    cameras: list[_StoredCamera] = Field(min_length=1, max_length=MOST_CAMERAS)
 
     @model_validator(mode="after")
     def _left_to_right(self) -> Self:
@@ -50,7 +50,7 @@ class StoredCalibration(BaseModel):
     @classmethod
     def of(cls, calibration: Calibration) -> Self:
         cameras = [
-            _Camera(
+            _StoredCamera(
                 width_px=camera.width_px,
                 x_px=camera.x_px,
                 offset_lines=camera.offset_lines,

@@ -6,8 +6,9 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -16,9 +17,10 @@ from natsort import natsorted, ns
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from drivers.camera import Calibration, CameraCalibration, Scale, Strip
-from drivers.errors import InputError
+from weftscan.drivers.source import Calibration, CameraCalibration, Scale, Strip
+from weftscan.errors import InputError
 
+ARRAY = "array"  # what pixels that came from no file are called
 FORMATS = ("PNG", "TIFF", "BMP", "JPEG")
 SUFFIXES = {".png", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg"}
 SIGNATURES = (b"\x89PNG", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"\xff\xd8\xff")
@@ -85,8 +87,6 @@ def _deep_colour(path: Path, image: Image.Image) -> NDArray[np.generic] | None:
     """The samples of a 16-bit colour file, of which Pillow keeps only the top byte: too few for 12-bit data."""
     if not any(";16" in str(tile.args) for tile in getattr(image, "tile", ())) or image.format == "BMP":
         return None
-    import cv2
-
     samples = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH)
     if samples is None:
         raise ValueError
@@ -96,7 +96,7 @@ def _deep_colour(path: Path, image: Image.Image) -> NDArray[np.generic] | None:
 def read_image(path: Path, least_side_px: int = 1) -> NDArray[np.uint8]:
     """A file's pixels in 8-bit grey, upright as a viewer shows them. Alpha is ignored."""
     with _opened(path) as image:
-        _check_size(path, image, least_side_px)
+        _check_size(path, *image.size, least_side_px)
         if image.mode in ("RGB", "RGBA", "LA") and (samples := _deep_colour(path, image)) is not None:
             return np.array(Image.fromarray(_eight_bits(samples)).convert("L"))
         image.load()
@@ -106,15 +106,14 @@ def read_image(path: Path, least_side_px: int = 1) -> NDArray[np.uint8]:
         return _eight_bits(np.asarray(image)) if image.mode.startswith("I") else np.array(image.convert("L"))
 
 
-def _check_size(path: Path, image: Image.Image, least_side_px: int) -> None:
-    if min(image.size) < least_side_px:
-        least = f"{least_side_px} x {least_side_px}"
-        raise InputError(f"{path}: too small at {image.width} x {image.height} px; the least is {least}")
+def _check_size(name: object, width: int, height: int, least_side_px: int) -> None:
+    if min(width, height) < least_side_px:
+        raise InputError(f"{name}: too small at {width} x {height} px; the least is {least_side_px} x {least_side_px}")
 
 
 def _upright_size(path: Path) -> tuple[int, int]:
     with _opened(path) as image:
-        _check_size(path, image, LEAST_SIDE_PX)
+        _check_size(path, *image.size, LEAST_SIDE_PX)
         if image.format == "TIFF":
             if getattr(image, "n_frames", 1) > 1:
                 raise InputError(f"{path}: a TIFF of several pages; save each page as a file in one folder")
@@ -149,22 +148,43 @@ def image_files(folder: Path) -> list[Path]:
         raise InputError(f"{error.filename}: {error.strerror}") from None
 
 
-class ImageSource:
-    """An image, or a folder of them, as one camera's roll. Each file is one strip, as wide as it comes."""
+def grey_of(array: np.ndarray) -> NDArray[np.uint8]:
+    """An array of grey, RGB or RGBA pixels as 8-bit grey. Floats run to 1, or else to 255."""
+    pixels = array[..., 0] if array.shape[2:] == (1,) else array
+    if pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)) or pixels.dtype.kind not in "uif":
+        raise InputError(f"{ARRAY} of {array.dtype} {array.shape}: expected numbers in rows, columns and perhaps RGB")
+    _check_size(ARRAY, pixels.shape[1], len(pixels), LEAST_SIDE_PX)
+    most = 255 if pixels.dtype.kind == "f" else 65535
+    if not 0 <= pixels.min() <= pixels.max() <= most:
+        raise InputError(f"{ARRAY}: its values must be from 0 to {most}")
+    if pixels.dtype.kind == "f":
+        pixels = np.rint(pixels * (255 if pixels.max() <= 1 else 1))
+    return np.array(Image.fromarray(_eight_bits(pixels)).convert("L"))
 
-    def __init__(self, path: Path, scale: Scale) -> None:
-        self.files = image_files(path) if path.is_dir() else [path]
-        if not self.files:
-            raise InputError(f"{path}: the folder holds no PNG, TIFF, BMP or JPEG image")
-        widths, heights = zip(*map(_upright_size, self.files), strict=True)
+
+class ImageSource:
+    """An image, a folder of them or an array, as one camera's roll. Each picture is one strip, as wide as it comes."""
+
+    def __init__(self, pictures: Path | np.ndarray, scale: Scale) -> None:
+        self._readers: dict[str, Callable[[], NDArray[np.uint8]]]
+        if isinstance(pictures, np.ndarray):
+            pixels = grey_of(pictures)
+            self._readers, sizes = {ARRAY: pixels.view}, [(pixels.shape[1], len(pixels))]
+        else:
+            files = image_files(pictures) if pictures.is_dir() else [pictures]
+            if not files:
+                raise InputError(f"{pictures}: the folder holds no PNG, TIFF, BMP or JPEG image")
+            self._readers = {str(path): partial(read_image, path) for path in files}
+            sizes = [_upright_size(path) for path in files]
+        widths, heights = zip(*sizes, strict=True)
         self.calibration = Calibration(scale, (CameraCalibration(max(widths)),))
         self.lines: int = sum(heights)
 
     def strips(self) -> Iterator[Strip]:
         line = 0
-        for path in self.files:
-            pixels = read_image(path)
-            yield Strip(0, line, pixels, time.monotonic(), str(path))
+        for name, read in self._readers.items():
+            pixels = read()
+            yield Strip(0, line, pixels, time.monotonic(), name)
             line += len(pixels)
 
 

@@ -8,9 +8,9 @@ from typing import Literal, Protocol, Self, runtime_checkable
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from drivers.calibration import MOST_CAMERA_PX, MOST_CAMERAS
-from drivers.camera import Calibration, CameraCalibration, Scale, Source
-from drivers.errors import InputError
+from weftscan.drivers.calibration import MOST_CAMERA_PX, MOST_CAMERAS
+from weftscan.drivers.source import Calibration, CameraCalibration, Scale, Source
+from weftscan.errors import InputError
 
 EMULATOR = "BaslerCamEmu"
 LINE_OVERHEAD_US = 5.4  # a racer needs this between the end of one exposure and the next trigger
@@ -84,7 +84,7 @@ class LineSettings(BaseModel):
 
 
 @dataclass(frozen=True)
-class Health:
+class SourceHealth:
     cameras: tuple[dict[str, float], ...] = ()  # names that end in _total only count up
     warnings: tuple[str, ...] = ()
     fault: str = ""  # why no cloth can be inspected, so that silence is not taken for a standstill
@@ -94,7 +94,7 @@ class Health:
 class LiveSource(Source, Protocol):
     """A source whose strips() waits while the cloth stands. Both methods may be called from another thread."""
 
-    def health(self) -> Health: ...
+    def health(self) -> SourceHealth: ...
 
     def close(self) -> None:
         """Make strips() release the cameras and end."""

@@ -12,7 +12,7 @@ from pymodbus.server import ModbusTcpServer
 from pymodbus.server.requesthandler import ServerRequestHandler
 from pymodbus.simulator import DataType, SimData, SimDevice
 
-from drivers.errors import InputError
+from weftscan.errors import InputError
 
 Networks = Sequence[IPv4Network | IPv6Network]
 

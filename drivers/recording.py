@@ -10,15 +10,13 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel, Field
 
-from drivers.calibration import StoredCalibration
-from drivers.camera import Calibration, Loss, Strip
-from drivers.checked import read_small, refusing
-from drivers.errors import InputError
-from drivers.files import write_atomically
+from weftscan.drivers.calibration import StoredCalibration
+from weftscan.drivers.source import Calibration, Loss, LossCause, Strip
+from weftscan.errors import InputError, refusing
+from weftscan.files import read_small, write_atomically
 
 MANIFEST = "recording.json"
 INDEX = "index.jsonl"
-NOT_RECORDED = "not recorded"
 HEADER_BYTES = 256
 MOST_STRIP_LINES = 4096
 MOST_ENTRY_BYTES = 1024
@@ -31,7 +29,7 @@ class _Manifest(BaseModel):
     calibration: StoredCalibration
 
 
-class Entry(BaseModel):
+class IndexEntry(BaseModel):
     """One line of the index: a strip, or with a cause, a loss."""
 
     camera: int = Field(ge=0)
@@ -92,9 +90,9 @@ class RecordingWriter:
 
     def add(self, event: Strip | Loss) -> None:
         if isinstance(event, Loss):
-            entry = Entry(**vars(event))
+            entry = IndexEntry(**vars(event))
         else:
-            entry = Entry(camera=event.camera, first_line=event.first_line, lines=len(event.pixels))
+            entry = IndexEntry(camera=event.camera, first_line=event.first_line, lines=len(event.pixels))
             with _strip_path(self.path, event.camera, event.first_line).open("wb") as file:
                 file.write(_tiff_header(*event.pixels.shape))
                 file.write(event.pixels.data)
@@ -133,23 +131,23 @@ class Recording:
         self._ends = {camera: end - self._origin for camera, end in ends.items()}
         self.lines = max(self._ends.values())
 
-    def _stored_entries(self) -> Iterator[Entry]:
+    def _stored_entries(self) -> Iterator[IndexEntry]:
         with refusing(self.path / INDEX), (self.path / INDEX).open("rb") as index:
             for text in iter(lambda: index.readline(MOST_ENTRY_BYTES), b""):
                 if not text.endswith(b"\n") and len(text) < MOST_ENTRY_BYTES:
                     return  # the writer was cut off in the middle of this one
-                entry = Entry.model_validate_json(text)
+                entry = IndexEntry.model_validate_json(text)
                 if entry.camera >= len(self.calibration.cameras):
                     raise ValueError(f"the calibration has no camera {entry.camera}")
                 if entry.cause is None and not 0 < entry.lines <= MOST_STRIP_LINES:
                     raise ValueError(f"a strip has 1 to {MOST_STRIP_LINES} lines, not {entry.lines}")
                 yield entry
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[IndexEntry]:
         """The index, with losses added so that every camera covers every line."""
         for camera, start in self._starts.items():
             if start:
-                yield Entry(camera=camera, first_line=0, lines=start, cause=NOT_RECORDED)
+                yield IndexEntry(camera=camera, first_line=0, lines=start, cause=LossCause.NOT_RECORDED)
         for entry in self._stored_entries():
             entry.first_line -= self._origin
             if entry.first_line + entry.lines <= self._ends[entry.camera]:  # the recording may still be growing
@@ -157,7 +155,7 @@ class Recording:
         for camera, end in self._ends.items():
             if end < self.lines:
                 lines = min(self.lines - end, MOST_LOST_LINES)
-                yield Entry(camera=camera, first_line=end, lines=lines, cause=NOT_RECORDED)
+                yield IndexEntry(camera=camera, first_line=end, lines=lines, cause=LossCause.NOT_RECORDED)
 
     def strips(self, from_line: int = 0) -> Iterator[Strip | Loss]:
         """From the strips that hold `from_line` on; earlier pixels are not read."""
@@ -165,7 +163,7 @@ class Recording:
             if entry.first_line >= from_line or entry.first_line + entry.lines > from_line:
                 yield entry.loss() or self._read(entry)
 
-    def _read(self, entry: Entry) -> Strip:
+    def _read(self, entry: IndexEntry) -> Strip:
         path = _strip_path(self.path, entry.camera, entry.first_line + self._origin)
         shape = entry.lines, self.calibration.cameras[entry.camera].width_px
         header, pixels = bytearray(HEADER_BYTES), np.empty(shape, np.uint8)

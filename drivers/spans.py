@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from drivers.camera import Loss, Strip
+from weftscan.drivers.source import Loss, Strip
 
 
 def end_line(event: Strip | Loss) -> int:

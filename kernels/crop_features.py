@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from kernels.jit import F32, F64
-from kernels.mr8 import ANGLES, ROUND_SIGMA, Spectrum
+from weftscan.kernels.jit import F32, F64
+from weftscan.kernels.mr8 import ANGLES, ROUND_SIGMA, Spectrum
 
 CELL_PX = 4  # responses of all widths meet on a grid of these
 BARS = ((1, 2), (2, 2), (4, 4), (8, 4))  # a filter's width, and the step it is sampled at; MR8 has the first three

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernels.filters import pool
-from kernels.jit import F32, F64, kernel, loop
-from kernels.scoring import ranked
+from weftscan.kernels.filters import pool
+from weftscan.kernels.jit import F32, F64, kernel, loop
+from weftscan.kernels.scoring import ranked
 
 NOISE = 1.0  # grey levels of detail; added to both sides of a ratio so that a saturated background has one
 SURELY_CLOTH = 0.6  # of the most detailed tenth of the width

@@ -9,7 +9,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from kernels.jit import F32, FAST_MATH, I16, U8, U16, kernel, loop
+from weftscan.kernels.jit import F32, FAST_MATH, I16, U8, U16, kernel, loop
 
 REACH = 3  # of a smoothing kernel: seven taps
 GREY_ONE = 128  # one grey level in fixed point; the sum of two values still fits

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from kernels.filters import GREY_ONE
-from kernels.jit import U8, U16, kernel, loop
+from weftscan.kernels.filters import GREY_ONE
+from weftscan.kernels.jit import U8, U16, kernel, loop
 
 ALONG_PX = 16  # of a pick in one value
 WIDEST_PITCH = 12  # px

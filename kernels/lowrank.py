@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.jit import F32, F64, kernel, loop
+from weftscan.kernels.jit import F32, F64, kernel, loop
 
 ROUNDS = 60
 GROWTH = 1.25  # of the penalty, each round

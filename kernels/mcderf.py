@@ -6,8 +6,8 @@ to cells first loses little and leaves a 64th of the work.
 
 import numpy as np
 
-from kernels.filters import gaussian, smooth_stack
-from kernels.jit import F32, I16, I32, U8, kernel, loop
+from weftscan.kernels.filters import gaussian, smooth_stack
+from weftscan.kernels.jit import F32, I16, I32, U8, kernel, loop
 
 ORIENTATIONS = 6
 INDEPENDENT = 5  # maps 0 - 3 + 2 - 5 = 1 - 4, as derivatives are linear, so the last adds nothing to a joint model

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from kernels.jit import F32
+from weftscan.kernels.jit import F32
 
 WIDTHS = (1, 2, 4)
 ANGLES = np.arange(6) * np.pi / 6  # of the direction across the filter; 0 answers to lines along the warp

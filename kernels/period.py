@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from kernels.jit import F64, U8
+from weftscan.kernels.jit import F64, U8
 
 LONGEST = 200  # px
 LEVELS = 16  # of grey; with all 256, sensor noise decides which pixels are equal

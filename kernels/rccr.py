@@ -6,7 +6,7 @@ a, b, c, ab, bc, ac and abc, and those are byte additions that the vector unit d
 
 import numpy as np
 
-from kernels.jit import F32, I32, U8, kernel, loop
+from weftscan.kernels.jit import F32, I32, U8, kernel, loop
 
 BINS = 16
 LARGEST_UNIT = 127  # px; twice a column's sums must fit a byte, and four times a unit's 16 bits

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.jit import F32, I32, U8, kernel, loop
+from weftscan.kernels.jit import F32, I32, U16, kernel, loop
 
 NEIGHBOURS = 2  # blocks on each side that share in a block's level
 LINK = 3  # cells
@@ -65,12 +65,15 @@ def own_level(values: F32, starts: I32, first: int, end: int, level: F32) -> Non
         level[low + i] = max(level[low + i], own[i])
 
 
-@loop
-def _calm_rims(values: F32, rows: I32, columns: I32, size: tuple[int, int], shares: F32) -> None:
-    """Multiply what lies d cells inside a border of `size` by shares[0, d] for rows and shares[1, d] for columns."""
+@kernel
+def calm_rims(values: F32, rows: I32, columns: I32, cells: tuple[int, ...], shares: F32) -> None:
+    """Lower `values`, in place, near the border of a grid of `cells`. The shapes are those of `raise_scores`.
+
+    What lies d cells inside is multiplied by shares[0, d] for rows and by shares[1, d] for columns.
+    """
     reach = shares.shape[1]
     for y in range(len(values)):
-        depth = min(rows[0, y], size[0] - rows[1, y])
+        depth = min(rows[0, y], cells[0] - rows[1, y])
         if depth < reach:
             row = values[y]
             for x in range(len(row)):
@@ -78,37 +81,39 @@ def _calm_rims(values: F32, rows: I32, columns: I32, size: tuple[int, int], shar
     count = values.shape[1]
     for step in range(min(count, 4 * reach)):  # no column is narrower than a cell, so the others lie too far in
         x = step // 2 if step % 2 else count - 1 - step // 2
-        depth = min(columns[0, x], size[1] - columns[1, x])
+        depth = min(columns[0, x], cells[1] - columns[1, x])
         if depth < reach:
             for y in range(len(values)):
                 values[y, x] *= shares[1, depth]
 
 
 @kernel
-def paint(
+def raise_scores(
+    scores: F32,
+    winners: U16,
+    channel: int,
     values: F32,
     levels: F32,
-    bounds: tuple[float, float],
+    level_bounds: tuple[float, float],
     rows: I32,
     columns: I32,
-    rims: F32,
     scale: tuple[float, float, float],
     subdued: bool,
-    channel: int,
-    scores: F32,
-    winners: U8,
 ) -> None:
     """Raise `scores` to (values / level - zero) / (one - zero) wherever that reaches `least`.
 
-    `values` are first lowered in place near the border, by `rims`. The level is held within `bounds`.
-    `scale` is (zero, one, least). Value (y, x) covers the cells from rows[0, y] to rows[1, y], and so for columns.
-    A `subdued` channel's scores level off toward 2, so that a sharper channel gives a strong defect its extent.
+    scores: (cell rows, cell columns); changed in place.
+    winners: the same shape; set to `channel` wherever a score is raised.
+    values: (R, C).
+    levels: (C,), each held within `level_bounds`.
+    rows, columns: (2, R) and (2, C); the first and the end cell that each value covers.
+    scale: zero, one and least.
+    subdued: scores level off toward 2, so that a sharper channel gives a strong defect its extent.
     """
     zero, one, least = scale
-    _calm_rims(values, rows, columns, (len(scores), scores.shape[1]), rims)
     level = np.empty_like(levels)
     for x in range(len(level)):
-        level[x] = min(max(levels[x], np.float32(bounds[0])), np.float32(bounds[1]))
+        level[x] = min(max(levels[x], np.float32(level_bounds[0])), np.float32(level_bounds[1]))
     bar = np.float32(zero + least * (one - zero))
     for y in range(len(values)):
         row, hot = values[y], False
@@ -142,14 +147,15 @@ def _outshone(scores: F32, y: int, x: int, reach: int, share: float) -> bool:
 
 
 @kernel
-def patches(scores: F32, winners: U8, traits: I32, weights: F32, first: int, end: int) -> tuple[I32, F32]:
+def patches(scores: F32, winners: U16, traits: I32, weights: F32, first: int, end: int) -> tuple[I32, F32, np.ndarray]:
     """The connected patches of scoring cells in rows `first` to `end`, across holes of up to LINK - 1 cells.
 
-    A row each: left, top, right and bottom (inclusive), the peak's x and y, and a bit for each channel that wins
-    a cell at half the peak or more. Cells that only catch the spill of a stronger neighbour are left out, and
+    A row each: left, top, right and bottom (inclusive), and the peak's x and y.
+    Cells that only catch the spill of a stronger neighbour are left out, and
     each cell counts toward the box as if it lay further in by its channel's overhang.
     `traits` has a row a channel: the overhang along and across, whether it is free of ringing, and its polarity.
-    Beside the rows comes each patch's sum of its cells' channel `weights`.
+    Beside the rows come each patch's sum of its cells' channel `weights`, and (patches, channels) flags for the
+    channels that win a cell at half its peak or more.
     """
     width = scores.shape[1]
     waiting = np.zeros(scores.shape, np.bool_)
@@ -174,8 +180,8 @@ def patches(scores: F32, winners: U8, traits: I32, weights: F32, first: int, end
                 waiting[y, x] = True
                 cells[count] = y * width + x
                 count += 1
-    found, queue = np.zeros((count, 7), np.int32), np.empty(count, np.int32)
-    sums = np.zeros(count, np.float32)
+    found, queue = np.zeros((count, 6), np.int32), np.empty(count, np.int32)
+    sums, strong = np.zeros(count, np.float32), np.zeros((count, len(traits)), np.bool_)
     total = 0
     for seed in cells[:count]:
         peak_y, peak_x = seed // width, seed % width
@@ -204,11 +210,10 @@ def patches(scores: F32, winners: U8, traits: I32, weights: F32, first: int, end
         if blunt and _outshone(scores, peak_y, peak_x, *BLUNT_SPILL):
             sums[total] = 0
             continue
-        channels = 0
         for cell in queue[:size]:
             if scores[cell // width, cell % width] >= 0.5 * scores[peak_y, peak_x]:
-                channels |= 1 << winners[cell // width, cell % width]
-        for column, value in enumerate((left, top, right, bottom, peak_x, peak_y, channels)):
+                strong[total, winners[cell // width, cell % width]] = True
+        for column, value in enumerate((left, top, right, bottom, peak_x, peak_y)):
             found[total, column] = value
         total += 1
-    return found[:total], sums[:total]
+    return found[:total], sums[:total], strong[:total]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.jit import F32, U8, U16, kernel, loop
+from weftscan.kernels.jit import F32, U8, U16, kernel, loop
 
 CELL = 8  # px; edges, masks and scores share this grid
 GAIN_ONE = 1 << 12  # gains are fixed point, so at most 16

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kernels.jit import F64, kernel
+from weftscan.kernels.jit import F64, kernel
 
 LAMBDA = 0.5  # the paper's weight of the l1 term
 NEAREST_ATOMS = 7  # the paper's, one less than a response's eight values

@@ -1,3 +1,1 @@
 """The inspection service."""
-
-VERSION = "0.1.0"

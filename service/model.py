@@ -1,21 +1,64 @@
 """What the stages hand to each other. Positions are web columns and encoder lines.
 
-strips -> Tiler -> Tile -> Detector -> Findings -> Joiner -> Progress -> the roll's record
+strips -> Tiler -> Tile -> TileInspector -> Findings -> Joiner -> Progress -> the roll's record
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Annotated, TypeVar
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import NDArray
 
 OVERVIEW_PX = 32  # the side of the cloth that one pixel of an overview stands for
-FOREIGN = "not the style"  # the cause of a gap
+
+# The bounds are checked on what arrives from another process, so that it is safe to add up and to store.
+Position = Annotated[int, Meta(gt=-(1 << 61), lt=1 << 61)]
+Amount = Annotated[float, Meta(ge=0, le=1e9)]
+Kept = TypeVar("Kept")
+
+
+class GapCause(StrEnum):
+    """Why the service left cloth uninspected. Lines that a camera lost have a `LossCause`."""
+
+    NO_LIGHT = "no light"
+    TOO_LITTLE_LIGHT = "too little light"
+    TOO_MUCH_LIGHT = "too much light"
+    SATURATED = "saturated"
+    BLURRED = "blurred"
+    CAMERA_SEES_NO_CLOTH = "camera sees no cloth"
+    OTHER_CLOTH = "not the style"
+    TOO_NARROW = "cloth too narrow"
+    OUT_OF_VIEW = "cloth out of view"
+    BETWEEN_CAMERAS = "between cameras"
+    CLOTH_NOT_FOUND = "cloth not found"
+    LINES_MISSING = "lines missing"
+    NOT_STORED = "not stored"
+    OVERLOAD = "overload"
+    INSPECTION_FAILED = "inspection failed"
+    NO_STYLE = "no style"
+    RESTART = "acquisition restarted"
+    SHUTDOWN = "service stopped"
+    ENCODER = "encoder fault"
+
+
+class DefectKind(StrEnum):
+    """A defect's plain name. A classifier or a person may give it any other class."""
+
+    HOLE = "hole"
+    WARP_LINE = "warp line"
+    WEFT_LINE = "weft line"
+    SPOT = "spot"
+    STAIN = "stain"
+    SEAM = "seam"  # the sewn join of two pieces of cloth
 
 
 @dataclass(frozen=True, slots=True)
 class Box:
-    x: int
-    line: int
+    x: Position
+    line: Position
     width: int
     lines: int
 
@@ -37,7 +80,7 @@ class Gap:
     """Cloth that was not inspected."""
 
     box: Box
-    cause: str  # one of a few fixed phrases: it labels a metric
+    cause: str  # a GapCause or a LossCause
     length_known: bool = True
 
 
@@ -78,15 +121,15 @@ class Tile:
     usable: NDArray[np.uint8]  # 1 for each cell of `pixels` that is cloth to inspect
     overview: NDArray[np.uint8]  # the band's own lines, shrunk by OVERVIEW_PX
     cuts: tuple[Box, ...] = ()  # notches in the selvedge, which is otherwise not inspected
-    seams: tuple[int, ...] = ()  # the columns at which one camera takes over from another
+    camera_borders: tuple[int, ...] = ()  # the columns at which one camera takes over from another
     # Grey and detail of `pixels`, shrunk by OVERVIEW_PX, as log ratios to the cloth before. An image has none.
     drift: NDArray[np.float32] = field(default_factory=lambda: np.empty((2, 0, 0), np.float32))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Picture:
-    x: int
-    line: int
+    x: Position
+    line: Position
     pixels: NDArray[np.uint8]
 
 
@@ -95,12 +138,12 @@ class Fragment:
     """A patch of one tile that stands out, perhaps too faintly to count alone."""
 
     box: Box
-    peak_x: int
-    peak_line: int
-    score: float
+    peak_x: Position
+    peak_line: Position
+    score: Amount
     detectors: tuple[str, ...]
     line: str = ""  # "warp" or "weft" if it is long that way
-    evidence: float = 0.0  # about how many independent samples stand out
+    evidence: Amount = 0.0  # about how many independent samples stand out
     picture: Picture | None = None
 
 
@@ -110,7 +153,13 @@ class Findings:
 
     fragments: tuple[Fragment, ...] = ()
     gaps: tuple[Gap, ...] = ()
-    seconds: dict[str, float] = field(default_factory=dict)  # by stage
+    seconds: dict[str, Amount] = field(default_factory=dict)  # by stage
+
+    @classmethod
+    def unseen(cls, band: Band, cause: GapCause) -> "Findings":
+        """For a band whose cloth no detector saw."""
+        left, right = band.edges or (0, band.width_px)
+        return cls(gaps=(Gap(Box(left, band.first_line, right - left, band.lines), cause),))
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,7 +172,7 @@ class Defect:
     peak_line: int
     score: float  # 1.0 at the style's default threshold
     detectors: tuple[str, ...]
-    name: str  # its plain name, such as "hole"
+    name: str  # a DefectKind
     edges: tuple[int, int]  # the cloth's, at the peak
     growing: bool = False
     file: str = ""
@@ -138,3 +187,13 @@ class Progress:
     defects: tuple[Defect, ...] = ()  # new or changed
     absorbed: tuple[int, ...] = ()  # numbers of earlier defects that turned out to be part of another
     near: tuple[Defect, ...] = ()  # finished, and too faint or too small to count; with no number and no picture
+
+    def update(self, kept: dict[int, Kept], keep: Callable[[Defect], Kept | None]) -> None:
+        """Bring what is kept of each defect, by its number, up to date. Where `keep` gives None, nothing is kept."""
+        for defect in self.defects:
+            if (value := keep(defect)) is None:
+                kept.pop(defect.number, None)
+            else:
+                kept[defect.number] = value
+        for number in self.absorbed:
+            kept.pop(number, None)

@@ -11,14 +11,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pypylon import pylon
+from pypylon import genicam, pylon
 
-from drivers.basler.cameras import WAIT_MS, Cameras
-from drivers.basler.device import CameraError, connect
-from drivers.camera import Loss, Strip
-from drivers.errors import InputError
-from drivers.line import EMULATOR, CameraSettings, Health, LineSettings
-from drivers.recording import Recording, camera_folder
+from weftscan.drivers.cameras.basler.device import BaslerDevice, connect
+from weftscan.drivers.cameras.group import WAIT_MS, Cameras
+from weftscan.drivers.line import EMULATOR, CameraSettings, LineSettings, SourceHealth
+from weftscan.drivers.recording import Recording, camera_folder
+from weftscan.drivers.source import Loss, Strip
+from weftscan.errors import InputError
 
 PATIENCE_MS = 5000  # for a camera to take the next trigger
 MOST_AWAITED = 3  # frames of one camera that are triggered but not yet read
@@ -54,7 +54,10 @@ class Emulated:
             raise InputError(f"{recording.path}: holds {len(numbers)} cameras, the line {len(cameras)}")
         line = line.model_copy(update={"cameras": cameras, "strip_lines": tallest})
         self.driver = Cameras(
-            line, self.calibration, partial(self._connect, [own.serial for own in cameras]), first_line
+            line,
+            self.calibration,
+            partial(BaslerDevice, partial(self._connect, [own.serial for own in cameras])),
+            first_line,
         )
 
     def _connect(self, serials: list[str], serial: str) -> Any:
@@ -64,7 +67,7 @@ class Emulated:
         camera.ImageFilename.Value = str(camera_folder(self._recording.path, serials.index(serial)).absolute())
         return camera
 
-    def health(self) -> Health:
+    def health(self) -> SourceHealth:
         return self.driver.health()
 
     def close(self) -> None:
@@ -92,12 +95,12 @@ class Emulated:
             self.driver.release()
 
     def _connected(self) -> bool:
-        return all(channel.device for channel in self.driver.channels)
+        return all(link.device for link in self.driver.links)
 
     def _trigger(self, number: int, due: float) -> None:
-        device = self.driver.channels[number].device
-        assert device
-        with contextlib.suppress(CameraError):  # the driver finds out for itself, and reconnects
+        device = self.driver.links[number].device
+        assert isinstance(device, BaslerDevice)
+        with contextlib.suppress(genicam.GenericException):  # the driver finds out for itself, and reconnects
             device.camera.WaitForFrameTriggerReady(PATIENCE_MS, pylon.TimeoutHandling_ThrowException)
             device.camera.ExecuteSoftwareTrigger()
         self._awaited[number].append(due)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from drivers.checked import read_small, refusing
+from weftscan.errors import refusing
+from weftscan.files import read_small
 
 NEEDS = {
     "speed": "m_per_min",

@@ -3,16 +3,18 @@
 import threading
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from drivers.basler.cameras import Cameras
-from drivers.camera import Loss, Source, Strip
-from drivers.errors import InputError
-from drivers.line import CameraSettings, Health, LineSettings
-from simulators.faults import Fault, Script
-from simulators.racer import Pixels, Racer
+from weftscan.drivers.cameras.basler.device import BaslerDevice
+from weftscan.drivers.cameras.group import Cameras
+from weftscan.drivers.line import CameraSettings, LineSettings, SourceHealth
+from weftscan.drivers.source import Loss, Source, Strip
+from weftscan.errors import InputError
+from weftscan.simulators.faults import Fault, Script
+from weftscan.simulators.racer import Pixels, Racer
 
 USUAL_M_PER_MIN = 80
 EXPOSED_SHARE = 0.76  # of a line's time at the set speed, so that the cameras miss triggers from about 1.25 times it
@@ -45,9 +47,9 @@ class Machine:
             "cameras": [CameraSettings(serial=str(number)) for number in range(len(self.racers))],
         }
         line = LineSettings.model_construct(**usual | settings)
-        self.driver = Cameras(line, self.calibration, self._connect, first_line, self._clock)
+        self.driver = Cameras(line, self.calibration, partial(BaslerDevice, self._connect), first_line, self._clock)
 
-    def health(self) -> Health:
+    def health(self) -> SourceHealth:
         return self.driver.health()
 
     def close(self) -> None:

@@ -14,17 +14,17 @@ import numpy as np
 from numpy.typing import NDArray
 from pypylon import genicam
 
-from drivers.basler.device import STATISTICS
-from drivers.basler.position import BLOCK_IDS, COUNTS
-from drivers.line import LINE_OVERHEAD_US
-from simulators.nodemap import NodeMap
+from weftscan.drivers.cameras.basler.device import STATISTIC_NODES
+from weftscan.drivers.cameras.position import BLOCK_IDS, COUNTS
+from weftscan.drivers.line import LINE_OVERHEAD_US
+from weftscan.simulators.nodemap import NodeMap
 
 Pixels = NDArray[np.uint8]
 TOP_LINE_RATE = 26_000
 HEARTBEAT_S = 3.0
 
 
-class Result(SimpleNamespace):
+class GrabResult(SimpleNamespace):
     """A grab result. Its buffer is overwritten once it is released, as pylon's are."""
 
     def IsValid(self) -> bool:
@@ -103,10 +103,10 @@ class Connection:
     def __init__(self, racer: Racer) -> None:
         self._racer = racer
         self.removed = self._grabbing = False
-        self._ready: deque[Result] = deque()
+        self._ready: deque[GrabResult] = deque()
         self._rows: list[Pixels] = []
         self._triggers = self._block_id = self._first_count = 0
-        self._statistics = dict.fromkeys(STATISTICS.values(), 0)
+        self._statistics = dict.fromkeys(STATISTIC_NODES.values(), 0)
         self.StreamGrabber = NodeMap.of_readings({name: self._statistic(name) for name in self._statistics})
         self.nodes = NodeMap.of_racer(racer.family, racer.width_px, self._count, self._top_rate, self._ready.__len__)
 
@@ -138,8 +138,8 @@ class Connection:
     def IsCameraDeviceRemoved(self) -> bool:
         return self.removed
 
-    def RetrieveResult(self, timeout_ms: int, handling: object) -> Result:
-        return self._ready.popleft() if self._ready else Result()
+    def RetrieveResult(self, timeout_ms: int, handling: object) -> GrabResult:
+        return self._ready.popleft() if self._ready else GrabResult()
 
     def take(self, pixels: Pixels, line_rate: float) -> None:
         every = math.ceil(line_rate / self._top_rate())  # a trigger that comes during an exposure is ignored
@@ -160,7 +160,7 @@ class Connection:
         if not self._rows:
             return
         buffer = np.concatenate(self._rows)
-        result = Result(BlockID=self._block_id, buffer=buffer, Height=len(buffer), Width=buffer.shape[1])
+        result = GrabResult(BlockID=self._block_id, buffer=buffer, Height=len(buffer), Width=buffer.shape[1])
         result.succeeded = not self._racer.failing
         counts = self._first_count, self._first_count, self._triggers
         for name, value in zip(

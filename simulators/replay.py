@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from drivers.camera import Loss, Source, Strip
-from drivers.spans import end_line
+from weftscan.drivers.source import Loss, Source, Strip
+from weftscan.drivers.spans import end_line
 
 
 class Looped:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from drivers.camera import Scale, Strip
-from simulators.rig import Rig
-from simulators.spec import MM_PER_PX, RollSpec
-from simulators.web import Texture, Web
+from weftscan.drivers.source import Scale, Strip
+from weftscan.simulators.optics import Optics
+from weftscan.simulators.spec import MM_PER_PX, RollSpec
+from weftscan.simulators.web import Texture, Web
 
 STRIP_LINES = 256
 
@@ -14,8 +14,8 @@ STRIP_LINES = 256
 class SimulatedRoll:
     def __init__(self, spec: RollSpec, texture: Texture | None = None) -> None:
         self._spec = spec
-        self._rig = Rig(Scale(MM_PER_PX, spec.mm_per_line), spec.cameras, spec.camera_px)
-        self.calibration = self._rig.calibration
+        self._optics = Optics(Scale(MM_PER_PX, spec.mm_per_line), spec.cameras, spec.camera_px)
+        self.calibration = self._optics.calibration
         self.lines = round(spec.length_m * 1000 / spec.mm_per_line)
         self.web = Web(spec, self.calibration.width_px, self.lines, texture)
 
@@ -28,5 +28,5 @@ class SimulatedRoll:
         for line in range(0, self.lines, STRIP_LINES):
             lines = min(STRIP_LINES, self.lines - line)
             for camera in range(self._spec.cameras):
-                pixels = self._rig.expose(self.web, camera, line, lines, self._spec.smear, self._spec.seed)
+                pixels = self._optics.expose(self.web, camera, line, lines, self._spec.smear, self._spec.seed)
                 yield Strip(camera, line, pixels)

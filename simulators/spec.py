@@ -5,8 +5,8 @@ from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from drivers.calibration import MOST_CAMERA_PX, MOST_CAMERAS
-from drivers.checked import refusing
+from weftscan.drivers.calibration import MOST_CAMERA_PX, MOST_CAMERAS
+from weftscan.errors import refusing
 
 PREFIX = "sim:"
 MM_PER_PX = 0.14

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from drivers.errors import InputError
-from drivers.images import read_image
-from simulators.weave import Light
+from weftscan.drivers.images import read_image
+from weftscan.errors import InputError
+from weftscan.simulators.weave import Light
 
 SPLICE_PX = 32
 SEARCH_PX = 40  # more than a pattern's repeat, so that a splice can be put where the two sides agree

@@ -7,13 +7,13 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from simulators.lay import Floats, Lay, Waves
-from simulators.spec import Fabric
+from weftscan.simulators.distortion import Distortion, Floats, Waves
+from weftscan.simulators.spec import Fabric
 
 Light = NDArray[np.float32]  # what a perfect camera would read, in grey levels
 
 TABLE = 256  # samples along each side of one repeat
-GRID = 32  # the lay is computed this many pixels apart, and is linear in between
+GRID = 32  # the distortion is computed this many pixels apart, and is linear in between
 SAMPLES = 1 << 18
 LENS_SIGMA_PX = 0.6
 
@@ -127,11 +127,11 @@ def _weave(grid: Floats, top: int, repeat: Light, yarn: Light, rates: NDArray[np
 
 class Weave:
     def __init__(
-        self, fabric: Fabric, lay: Lay, random: np.random.Generator, brightness: float, stretch: float
+        self, fabric: Fabric, distortion: Distortion, random: np.random.Generator, brightness: float, stretch: float
     ) -> None:
         made = CONSTRUCTIONS[fabric]
         self._grey = made.grey * brightness
-        self._lay, self._repeat, self._yarn = lay, _repeat(fabric), _yarn() * np.float32(made.yarn_spread)
+        self._distortion, self._repeat, self._yarn = distortion, _repeat(fabric), _yarn() * np.float32(made.yarn_spread)
         repeat_px = np.array(made.repeat_px) * (stretch**-0.5, stretch)  # cloth pulled longer gets narrower
         per_px = np.round(TABLE * 65536 / repeat_px)
         self._rates = np.concatenate([per_px, per_px * made.yarns / TABLE]).astype(np.int64)
@@ -140,7 +140,7 @@ class Weave:
         self._shade = Waves(random, drift, side_to_side, cloud)
 
     def grey(self, x: NDArray[np.int64], lines: NDArray[np.int64]) -> Light:
-        return (self._grey * (1 + self._shade.grid(x, lines * self._lay.aspect))).astype(np.float32)
+        return (self._grey * (1 + self._shade.grid(x, lines * self._distortion.aspect))).astype(np.float32)
 
     def render(self, x: int, line: int, width: int, lines: int) -> Light:
         """A window of the web. Windows agree where they overlap."""
@@ -148,7 +148,11 @@ class Weave:
         ys = np.arange(line // GRID, (line + lines - 1) // GRID + 2) * GRID
         out = np.empty((lines, xs[-1] - xs[0]), np.float32)
         grid = np.stack(
-            [*self._lay.cloth_at(xs, ys), self.grey(xs, ys), np.outer(ys * self._lay.aspect, np.ones(xs.size))]
+            [
+                *self._distortion.cloth_at(xs, ys),
+                self.grey(xs, ys),
+                np.outer(ys * self._distortion.aspect, np.ones(xs.size)),
+            ]
         )
         _weave(grid, line % GRID, self._repeat, self._yarn, self._rates, self._salt, out)
         return out[:, x % GRID : x % GRID + width]

@@ -5,11 +5,11 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from simulators.flaws import FLAWS, Patch
-from simulators.lay import Lay, Waves
-from simulators.planting import Planted, Planting
-from simulators.spec import MM_PER_PX, RollSpec
-from simulators.weave import Light, Weave
+from weftscan.simulators.defects import DEFECTS, Patch
+from weftscan.simulators.distortion import Distortion, Waves
+from weftscan.simulators.planting import Planted, Planting
+from weftscan.simulators.spec import MM_PER_PX, RollSpec
+from weftscan.simulators.weave import Light, Weave
 
 BACKGROUND_GREYS = {"white": 265, "grey": 62, "dark": 16, "textured": 66}
 CLOTH_SHARE = 0.9  # of the view
@@ -32,16 +32,16 @@ class Texture(Scene, Protocol):
 class Web:
     def __init__(self, spec: RollSpec, view_px: int, lines: int, texture: Texture | None = None) -> None:
         """`texture` takes the place of the woven fabric."""
-        lay_random, weave_random, edge_random, defect_random = np.random.default_rng(spec.seed).spawn(4)
-        self._lay = Lay(lay_random, view_px, spec.mm_per_line / MM_PER_PX)
-        self._texture = texture or Weave(spec.fabric, self._lay, weave_random, spec.brightness, spec.stretch)
+        distortion_random, weave_random, edge_random, defect_random = np.random.default_rng(spec.seed).spawn(4)
+        self._distortion = Distortion(distortion_random, view_px, spec.mm_per_line / MM_PER_PX)
+        self._texture = texture or Weave(spec.fabric, self._distortion, weave_random, spec.brightness, spec.stretch)
         width_px = spec.width_mm / MM_PER_PX if spec.width_mm else CLOTH_SHARE * view_px
         self._edges = (view_px - width_px) / 2, (view_px + width_px) / 2
         self._selvedge_px = 48 + 8 * (sum(spec.fabric.encode()) % 6)  # a trait of the fabric, not of the roll
         self._fringe = Waves(edge_random, (1, 900, 160), (0.6, 900, 9))
         self._background = spec.background
         self._belt = Waves(edge_random, (5, 400, 9), (4, 60, 60))
-        self.planting = Planting(spec, self._lay, self._edges, lines, defect_random)
+        self.planting = Planting(spec, self._distortion, self._edges, lines, defect_random)
 
     def render(self, x: int, line: int, width: int, lines: int) -> Light:
         light = self._texture.render(x, line, width, lines)
@@ -66,7 +66,7 @@ class Web:
         """Weave the selvedge, and put background beyond it."""
         lines, width = light.shape
         reach = self._selvedge_px + 8
-        near_x = float(self._lay.web_at(edge_u, line * self._lay.aspect)[0])
+        near_x = float(self._distortion.web_at(edge_u, line * self._distortion.aspect)[0])
         start, end = np.clip(sorted((near_x - inward * 24 - x, near_x + inward * (reach + 16) - x)), 0, width).astype(
             int
         )
@@ -74,7 +74,7 @@ class Web:
         light[:, outside] = self._behind(x + outside.start, line, light[:, outside].shape)
         if start < end:
             rows = line + np.arange(lines)
-            edge_x = 2 * edge_u - self._lay.cloth_at(edge_u, rows)[0]
+            edge_x = 2 * edge_u - self._distortion.cloth_at(edge_u, rows)[0]
             depth = (inward * (x + np.arange(start, end) - edge_x)).astype(np.float32)
             profile = np.interp(np.arange(4 * reach) / 4 / self._selvedge_px, *SELVEDGE).astype(np.float32)
             selvedge = light[:, start:end] * profile.take((4 * depth).astype(np.intp), mode="clip")
@@ -86,10 +86,10 @@ class Web:
         left, top = max(planted.box[0] - SOFT_PX, x), max(planted.box[1] - SOFT_PX, line)
         part = light[top - line : planted.box[3] + SOFT_PX - line, left - x : planted.box[2] + SOFT_PX - x]
         columns, rows = left + np.arange(part.shape[1]), top + np.arange(part.shape[0])
-        u, v = self._lay.cloth_at(columns, rows)
+        u, v = self._distortion.cloth_at(columns, rows)
         outward = 1 if planted.centre[0] < sum(self._edges) / 2 else -1
         a = (outward * (u - planted.centre[0]) / planted.half_px[0]).astype(np.float32)
         b = ((v - planted.centre[1]) / planted.half_px[1]).astype(np.float32)
         grey = self._texture.grey(columns, rows)
         patch = Patch(part, self._behind(left, top, part.shape), a, b, planted.half_px, grey, planted.seed)
-        part[:] = FLAWS[planted.kind].paint(patch)
+        part[:] = DEFECTS[planted.kind].paint(patch)

@@ -4,15 +4,15 @@ from functools import cache
 
 import numpy as np
 
-from drivers.camera import Loss
-from drivers.recording import RecordingWriter
-from drivers.spans import end_line
-from service.inspection.pipeline import inspect
-from service.inspection.teach import teach
-from simulators.faults import Script
-from simulators.machine import Machine
-from simulators.roll import SimulatedRoll
-from simulators.spec import RollSpec
+from weftscan.drivers.recording import RecordingWriter
+from weftscan.drivers.source import Loss
+from weftscan.drivers.spans import end_line
+from weftscan.service.detection.pipeline import inspect
+from weftscan.service.teaching.teach import teach
+from weftscan.simulators.faults import Script
+from weftscan.simulators.machine import Machine
+from weftscan.simulators.roll import SimulatedRoll
+from weftscan.simulators.spec import RollSpec
 
 
 class Even:
@@ -78,9 +78,7 @@ def inspected(source, taught):
     defects, gaps = {}, []
     for _, progress in inspect(source, taught):
         gaps += progress.band.gaps
-        defects |= {defect.number: defect for defect in progress.defects}
-        for number in progress.absorbed:
-            defects.pop(number, None)
+        progress.update(defects, lambda defect: defect)
     return sorted(defects.values(), key=lambda defect: defect.box.line), gaps
 
 

@@ -4,10 +4,10 @@ from collections import deque
 
 import numpy as np
 
-from kernels.filters import pool
-from kernels.jit import F32, U8
-from kernels.shading import CELL
-from service.model import OVERVIEW_PX
+from weftscan.kernels.filters import pool
+from weftscan.kernels.jit import F32, U8
+from weftscan.kernels.shading import CELL
+from weftscan.service.model import OVERVIEW_PX
 
 SIDE = OVERVIEW_PX // CELL
 REMEMBERED = 15

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from drivers.camera import Calibration, Loss, Strip
-from drivers.errors import InputError
-from drivers.recording import NOT_RECORDED, RecordingWriter
-from drivers.spans import end_line, from_line
+from weftscan.drivers.recording import RecordingWriter
+from weftscan.drivers.source import Calibration, Loss, LossCause, Strip
+from weftscan.drivers.spans import end_line, from_line
+from weftscan.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +115,7 @@ class Recorder:
     def _write(self, writer: RecordingWriter, event: Strip | Loss) -> None:
         self._check_space(_bytes(event))
         if (missing := event.first_line - self._ends[event.camera]) > 0:
-            writer.add(Loss(event.camera, self._ends[event.camera], missing, NOT_RECORDED))
+            writer.add(Loss(event.camera, self._ends[event.camera], missing, LossCause.NOT_RECORDED))
         writer.add(event)
         self._ends[event.camera] = end_line(event)
         self._used += _bytes(event)

@@ -6,20 +6,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from drivers.camera import Calibration, CameraCalibration, Loss, Strip
-from drivers.spans import end_line as end_of
-from kernels.jit import U8, U16
-from kernels.shading import DARK_ONE, GAIN_ONE, shade
-from service.model import Box, Gap
-
-SILENT = "camera silent"
+from weftscan.drivers.source import Calibration, CameraCalibration, Loss, LossCause, Strip
+from weftscan.drivers.spans import end_line as end_of
+from weftscan.kernels.jit import U8, U16
+from weftscan.kernels.shading import DARK_ONE, GAIN_ONE, shade
+from weftscan.service.model import Box, Gap, GapCause
 
 
 def shares(calibration: Calibration) -> list[tuple[int, int]]:
     """The web columns that each camera supplies. Neighbours meet in the middle of their overlap."""
     cameras = calibration.cameras
-    seams = [(a.x_px + a.width_px + b.x_px) // 2 for a, b in pairwise(cameras)]
-    lefts, rights = [0, *seams], [*seams, calibration.width_px]
+    camera_borders = [(a.x_px + a.width_px + b.x_px) // 2 for a, b in pairwise(cameras)]
+    lefts, rights = [0, *camera_borders], [*camera_borders, calibration.width_px]
     return [
         (max(left, camera.x_px), min(right, camera.x_px + camera.width_px))
         for camera, left, right in zip(cameras, lefts, rights, strict=True)
@@ -32,7 +30,7 @@ def _fixed_point(values: np.ndarray | None, default: float, one: int, columns: s
 
 
 @dataclass
-class Stretch:
+class Canvas:
     """Shaded lines of the web, and the parts of them that no camera supplied."""
 
     pixels: U8
@@ -40,7 +38,7 @@ class Stretch:
     gaps: list[Gap]
 
 
-class _Lane:
+class _CameraColumns:
     """One camera's share of the web."""
 
     def __init__(self, camera: CameraCalibration, share: tuple[int, int], first_line: int) -> None:
@@ -53,7 +51,7 @@ class _Lane:
         self.dark = _fixed_point(camera.dark, 0, DARK_ONE, columns, camera.width_px)
         self.gain = _fixed_point(camera.gain, 1, GAIN_ONE, columns, camera.width_px)
 
-    def render(self, first_line: int, stretch: Stretch) -> None:
+    def render(self, first_line: int, stretch: Canvas) -> None:
         end_line = first_line + len(stretch.pixels)
         line = first_line
         for event in self.events:
@@ -72,7 +70,7 @@ class _Lane:
                 line = max(line, high)
         self._blank(line, end_line, first_line, stretch)
 
-    def _blank(self, low: int, high: int, first_line: int, stretch: Stretch) -> None:
+    def _blank(self, low: int, high: int, first_line: int, stretch: Canvas) -> None:
         if low < high:
             stretch.pixels[low - first_line : high - first_line, self.x : self.x + self.width] = 0
             stretch.missing.append(Box(self.x, low, self.width, high - low))
@@ -82,10 +80,10 @@ class Stitcher:
     def __init__(self, calibration: Calibration, first_line: int) -> None:
         self.width_px = calibration.width_px
         self._lanes = [
-            _Lane(camera, share, first_line)
+            _CameraColumns(camera, share, first_line)
             for camera, share in zip(calibration.cameras, shares(calibration), strict=True)
         ]
-        self.seams = tuple(lane.x for lane in self._lanes[1:])
+        self.camera_borders = tuple(lane.x for lane in self._lanes[1:])
         ends = [0, *(lane.x + lane.width for lane in self._lanes[:-1])]
         self._uncovered = [(end, lane.x) for end, lane in zip(ends, self._lanes, strict=True) if end < lane.x]
 
@@ -112,7 +110,7 @@ class Stitcher:
     def _give_up(self, camera: int, line: int) -> None:
         lane = self._lanes[camera]
         if lane.next_line < line:
-            lane.events.append(Loss(camera, lane.next_line, line - lane.next_line, SILENT))
+            lane.events.append(Loss(camera, lane.next_line, line - lane.next_line, LossCause.SILENT))
             lane.next_line = line
 
     def forget(self, line: int) -> None:
@@ -131,14 +129,14 @@ class Stitcher:
         )
         return min(times, default=0.0)
 
-    def render(self, first_line: int, canvas: U8) -> Stretch:
+    def render(self, first_line: int, canvas: U8) -> Canvas:
         """Fill `canvas`, which is as wide as the web."""
-        stretch, lines = Stretch(canvas, [], []), len(canvas)
+        stretch, lines = Canvas(canvas, [], []), len(canvas)
         for lane in self._lanes:
             lane.render(first_line, stretch)
         for low, high in self._uncovered:
             stretch.pixels[:, low:high] = 0
             stretch.missing.append(Box(low, first_line, high - low, lines))
             if low:
-                stretch.gaps.append(Gap(stretch.missing[-1], "between cameras"))
+                stretch.gaps.append(Gap(stretch.missing[-1], GapCause.BETWEEN_CAMERAS))
         return stretch

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from drivers.camera import Calibration, CameraCalibration, Loss, Strip
-from kernels.filters import pool
-from kernels.jit import U8
-from kernels.shading import CELL, measure_cells
-from service.acquisition.columns import level_columns
-from service.acquisition.drift import SIDE, Drift
-from service.acquisition.sight import Sight
-from service.acquisition.stitch import Stitcher, shares
-from service.acquisition.survey import Surveyor
-from service.model import OVERVIEW_PX, Band, Box, Gap, Look, Tile
+from weftscan.drivers.source import Calibration, CameraCalibration, Loss, Strip
+from weftscan.kernels.filters import pool
+from weftscan.kernels.jit import U8
+from weftscan.kernels.shading import CELL, measure_cells
+from weftscan.service.acquisition.bad_columns import level_columns
+from weftscan.service.acquisition.camera_health import CameraHealth
+from weftscan.service.acquisition.cloth_edges import EdgeFinder
+from weftscan.service.acquisition.drift import SIDE, Drift
+from weftscan.service.acquisition.stitch import Stitcher, shares
+from weftscan.service.model import OVERVIEW_PX, Band, Box, Gap, Look, Tile
 
 CORE_LINES = 256
 HALO_LINES = 32
@@ -35,8 +35,8 @@ class Tiler:
         self._allocate = allocate
         self._look = look
         self._stitcher: Stitcher | None = None
-        self._surveyor = Surveyor(look, shares(calibration))
-        self.sight = Sight(look, shares(calibration))
+        self._edge_finder = EdgeFinder(look, shares(calibration))
+        self.camera_health = CameraHealth(look, shares(calibration))
         self._drift: Drift | None = None
         self._first_line = 0  # of the roll: no halo reaches before it
         self._line = 0  # where the next core begins
@@ -59,8 +59,8 @@ class Tiler:
         """Cut all the lines that every camera has delivered, then begin afresh."""
         tiles = self._cut_to(self._stitcher, self._stitcher.complete_line) if self._stitcher else []
         self._look = look
-        self._surveyor = Surveyor(look, shares(self._calibration), self._surveyor.background)
-        self.sight = Sight(look, shares(self._calibration))
+        self._edge_finder = EdgeFinder(look, shares(self._calibration), self._edge_finder.background)
+        self.camera_health = CameraHealth(look, shares(self._calibration))
         self._begin(self._line)
         return tiles
 
@@ -93,7 +93,7 @@ class Tiler:
         stitcher = Stitcher(calibration, strip.first_line)
         stitcher.add(strip)
         piece = Tiler(calibration, self._look)
-        piece._surveyor, piece.sight = Surveyor(self._look, []), Sight(self._look, [])
+        piece._edge_finder, piece.camera_health = EdgeFinder(self._look, []), CameraHealth(self._look, [])
         piece._first_line = piece._line = strip.first_line
         piece._core_end = strip.first_line + CORE_LINES
         tiles = piece._cut_to(stitcher, strip.first_line + lines)
@@ -117,17 +117,23 @@ class Tiler:
         if self._look:
             level_columns(stretch.pixels, self._look)
         grey, detail = measure_cells(stretch.pixels)
-        survey = self._surveyor.survey(grey, detail, area, stretch.missing)
-        self.sight.watch(stretch.pixels, grey, detail, area, survey)
-        gaps = tuple(gap for whole in _joined(stretch.gaps) + survey.gaps if (gap := _within(whole, core)))
-        band = Band(core.line, core.lines, core.width, survey.edges, gaps, stitcher.arrival(core.line))
+        cloth_map = self._edge_finder.find(grey, detail, area, stretch.missing)
+        self.camera_health.watch(stretch.pixels, grey, detail, area, cloth_map)
+        gaps = tuple(gap for whole in _joined(stretch.gaps) + cloth_map.gaps if (gap := _within(whole, core)))
+        band = Band(core.line, core.lines, core.width, cloth_map.edges, gaps, stitcher.arrival(core.line))
         self._line, self._core_end = end_line, end_line + CORE_LINES
         stitcher.forget(end_line - CORE_LINES)
         overview = pool(grey[above // CELL : (above + core.lines) // CELL], SIDE, SIDE)
         tile = Tile(
-            band, stretch.pixels, above, survey.usable, overview.astype(np.uint8), tuple(survey.cuts), stitcher.seams
+            band,
+            stretch.pixels,
+            above,
+            cloth_map.usable,
+            overview.astype(np.uint8),
+            tuple(cloth_map.cuts),
+            stitcher.camera_borders,
         )
-        return replace(tile, drift=self._drift.measure(grey, detail, survey.usable)) if self._drift else tile
+        return replace(tile, drift=self._drift.measure(grey, detail, cloth_map.usable)) if self._drift else tile
 
 
 def _joined(gaps: list[Gap]) -> list[Gap]:

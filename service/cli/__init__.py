@@ -1,33 +1,70 @@
-"""The `weftscan` command. Commands import what they need when they run, so that starting is quick."""
+"""The `weftscan` command. Each subcommand is the `command` of a module, and only the one that runs is imported."""
 
 import gc
-import os
+import importlib
 import sys
+from typing import Annotated
 
-import platformdirs
 import typer
 
-from drivers.errors import InputError
-from service import VERSION
-from service.cli import cloth, console, line, records, running
+from weftscan import VERSION
+from weftscan.errors import InputError
+from weftscan.service.environment import prepare_environment
 
-app = typer.Typer(
-    help="Real-time fabric inspection.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for group in (cloth, running, line, records, console):
-    app.add_typer(group.commands)
+COMMANDS = {
+    "demo": "Simulate a short roll, teach its style, replay it at 80 m/min and compare with the planted defects.",
+    "teach": "Learn a style from ordinary cloth, which may hold defects.",
+    "styles": "List styles, or save a new version of one with other settings.",
+    "inspect": "Inspect each source as one roll.",
+    "evaluate": "Score a style on marked images. They are taken to be at the style's scale; one with no mask is clean.",
+    "bench": "Measure the greatest line speed that this computer holds, and the time of each stage.",
+    "simulate": "Write a recording of simulated cloth with planted defects.",
+    "replay": "Play a recording through acquisition, the workers and the keeper, then print the roll.",
+    "run": "Run the daemon until it is stopped.",
+    "status": "Say what the daemon is doing. Exits with 3 if none is running.",
+    "worker": "Run one worker.",
+    "keys": "Make the keys for workers on other machines.",
+    "config": "Write a commented settings file, or check one that exists.",
+    "cameras": "List cameras, or check the light and focus of a line's.",
+    "calibrate": "Calibrate the cameras: sheets, dark, bright, target, then length.",
+    "rolls": "List the stored rolls, newest first.",
+    "report": "Write a roll's certificate as HTML, PDF, CSV and JSON.",
+    "hold": "Keep a roll's pictures and recordings from being deleted.",
+    "grade": "Grade a defect list kept in a spreadsheet.",
+    "classes": "Train and try the defect classifier.",
+    "backup": "Copy the stored data to a folder that --data can use. The service may keep running.",
+    "users": "Who may log in to the console.",
+    "child": "",  # with no summary, it is hidden
+}
 
 
-def prepare_environment() -> None:
-    """Settings that the numerical libraries read once, on import."""
-    cache = os.environ.get("CACHE_DIRECTORY") or platformdirs.user_cache_dir("weftscan")
-    os.environ.setdefault("NUMBA_CACHE_DIR", f"{cache}/numba-{VERSION}")
-    for name in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ[name] = "1"
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"weftscan {VERSION}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Real-time fabric inspection."""
+
+
+def _app(chosen: str | None) -> typer.Typer:
+    app = typer.Typer(
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name, summary in COMMANDS.items():
+        command = importlib.import_module(f"{__name__}.{name}").command if name == chosen else lambda: None
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, help=summary)
+        else:
+            app.command(name, help=summary, hidden=not summary)(command)
+    return app
 
 
 def main() -> None:
@@ -36,7 +73,7 @@ def main() -> None:
     # and then while running and again at the exit, would cost a fifth of a short command and spoil the latency.
     gc.set_threshold(200_000)
     try:
-        app(prog_name="weftscan")
+        _app(next((word for word in sys.argv[1:] if word in COMMANDS), None))(prog_name="weftscan")
     except (InputError, OSError) as error:
         print("weftscan:", *str(error).splitlines(), file=sys.stderr)
         sys.exit(2)

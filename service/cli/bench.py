@@ -1,4 +1,4 @@
-"""`weftscan bench`: what this computer can inspect, on simulated cloth."""
+"""`weftscan bench`."""
 
 import json
 import tempfile
@@ -6,48 +6,55 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+import typer
 
-from drivers.camera import Source
-from drivers.recording import Recording, RecordingWriter
-from kernels import published
-from kernels.jit import U8
-from service.cli.replay import play, replay_config
-from service.cli.sources import open_source
-from service.cli.watching import Watched
-from service.daemon.processes import keep_freed_memory
-from service.inspection.detector import Detector
-from service.inspection.join import Joiner
-from service.inspection.pipeline import CORES, tiles_of
-from service.inspection.style import Style, Styles
-from service.inspection.teach import teach
-from service.rolls.printing import table
+from weftscan.drivers.recording import Recording, RecordingWriter
+from weftscan.drivers.source import Source
+from weftscan.kernels.jit import U8
+from weftscan.kernels.reference import published
+from weftscan.service.cli.options import Json
+from weftscan.service.cli.replay import play, replay_config
+from weftscan.service.detection.join import Joiner
+from weftscan.service.detection.pipeline import tiles_of
+from weftscan.service.detection.tile_inspector import TileInspector
+from weftscan.service.environment import CORES
+from weftscan.service.progress import Watched, show
+from weftscan.service.sources import open_source
+from weftscan.service.styles.files import Styles
+from weftscan.service.styles.style import Style
+from weftscan.service.teaching.teach import teach
+from weftscan.service.text import table
 
 ROLL = "sim:twill?length_m=3&defects=3&seed=2"
 TEACHING = "sim:twill?length_m=2&seed=1"
 HEADROOM = 0.75  # of the flat-out speed; the rest absorbs bursts of defects and the console
 
 
-def run_bench(seconds: float, as_json: bool) -> None:
-    keep_freed_memory()
+def command(
+    seconds: Annotated[float, typer.Option(min=1, max=600, help="About how long the replay runs.")] = 10,
+    as_json: Json = False,
+) -> None:
+
     with tempfile.TemporaryDirectory() as folder:
         data, path = Path(folder), Path(folder, "roll")
-        style = Styles(data).save(teach("bench", [Watched(open_source(TEACHING), "teaching")]))
+        style = Styles(data).save(teach("bench", [Watched(open_source(TEACHING), "teaching", show)]))
         source = open_source(ROLL)
         with RecordingWriter(path, source.calibration) as writer:
-            for strip in Watched(source, "simulating").strips():
+            for strip in Watched(source, "simulating", show).strips():
                 writer.add(strip)
         stages, length_s = _stages(Recording(path), style)
         played = {"source": str(path), "speed_m_per_min": None, "loops": max(round(seconds * CORES / length_s), 1)}
         record = play(replay_config(data, style.name, played, {"count": CORES}, None), serve=False)
-    stats = record["stats"]
-    flat_out = record["length_m"] / stats["seconds"] * 60
+    stats = record.stats
+    assert stats is not None
+    flat_out = record.length_m / stats.seconds * 60
     result = {
         "cores": CORES,
-        "mpx_per_s": round(stats["pixels"] / stats["seconds"] / 1e6, 1),
-        "mpx_per_cpu_s": round(stats["pixels"] / stats["cpu_seconds"] / 1e6, 1),
+        "mpx_per_s": round(stats.pixels / stats.seconds / 1e6, 1),
+        "mpx_per_cpu_s": round(stats.pixels / stats.cpu_seconds / 1e6, 1),
         "flat_out_m_per_min": round(flat_out),
         "holds_m_per_min": round(flat_out * HEADROOM),
         "ns_per_px": {
@@ -59,7 +66,7 @@ def run_bench(seconds: float, as_json: bool) -> None:
 
 def _stages(source: Source, style: Style) -> tuple[dict[str, float], float]:
     """Nanoseconds a camera pixel for each stage on one core, and the seconds that the roll takes in all."""
-    detector, joiner, watched = Detector(style), Joiner(style), Watched(source, "timing the stages")
+    detector, joiner, watched = TileInspector(style), Joiner(style), Watched(source, "timing the stages", show)
     spent: Counter[str] = Counter()
     last = time.perf_counter_ns()
     for tile in tiles_of(watched, style.look):

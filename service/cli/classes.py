@@ -7,16 +7,16 @@ from typing import Annotated
 
 import typer
 
-from drivers.errors import InputError
-from service.cli.options import DEFAULT_DATA, Data, Json
+from weftscan.errors import InputError
+from weftscan.service.cli.options import DEFAULT_DATA, Data, Json
 
-commands = typer.Typer(help="Train and try the defect classifier.", no_args_is_help=True)
+command = typer.Typer(no_args_is_help=True)
 
 HARMLESS = ("shading", "defect-free")
 Name = Annotated[str, typer.Argument(help="The classifier's name.")]
 
 
-@commands.command()
+@command.command()
 def train(
     name: Name,
     folder: Annotated[Path, typer.Argument(help="Holds one sub-folder of crops a class.")],
@@ -31,17 +31,17 @@ def train(
     from rich.console import Console
     from rich.progress import track
 
-    from drivers.checked import refusing
-    from drivers.images import read_image
-    from service.inspection import classifier_training
-    from service.inspection.classifier_files import Classifiers
-    from service.rolls.grading import is_hole
-    from service.rolls.printing import printable, table
-    from service.rolls.rules import METRIC
+    from weftscan.drivers.images import read_image
+    from weftscan.errors import refusing
+    from weftscan.service.classify import training
+    from weftscan.service.classify.files import Classifiers
+    from weftscan.service.grading.grade import is_hole
+    from weftscan.service.grading.rules import METRIC
+    from weftscan.service.text import printable, table
 
     shelf = Classifiers(data)
     shelf.newest(name)  # refuses a bad name before the long work
-    files = classifier_training.labelled_files(folder)
+    files = training.labelled_files(folder)
     excused = [kind for kind in files if kind.casefold() in HARMLESS] if harmless is None else [*filter(None, harmless)]
     for kind in excused:
         if kind not in files or is_hole(kind, METRIC.holes):
@@ -51,7 +51,7 @@ def train(
     paths = [path for own in files.values() for path in own]
     shown = track(paths, "Reading crops", console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
     names = [kind for kind, own in files.items() for _ in own]
-    classifier, validation = classifier_training.train(map(read_image, shown), names, excused)
+    classifier, validation = training.train(map(read_image, shown), names, excused)
     with refusing(data):
         classifier = shelf.save(name, classifier)
     confusion = validation.confusion.tolist()
@@ -76,7 +76,7 @@ def train(
     )
 
 
-@commands.command()
+@command.command()
 def predict(
     name: Name,
     images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Crops, each of one defect.")],
@@ -84,9 +84,9 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Name the defect in each crop."""
-    from drivers.images import read_image
-    from service.inspection.classifier_files import Classifiers
-    from service.rolls.printing import printable
+    from weftscan.drivers.images import read_image
+    from weftscan.service.classify.files import Classifiers
+    from weftscan.service.text import printable
 
     classifier = Classifiers(data).load(name)
     for image in images:

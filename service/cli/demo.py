@@ -1,25 +1,35 @@
-"""The whole product on a short simulated roll."""
+"""`weftscan demo`."""
 
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from drivers.checked import refusing
-from drivers.recording import RecordingWriter
-from service.cli.replay import play, replay_config
-from service.daemon.launch import launch
-from service.inspection.style import Styles
-from service.inspection.teach import teach
-from service.rolls.printing import roll_text, table
-from simulators.roll import SimulatedRoll
-from simulators.spec import RollSpec
+import typer
+
+from weftscan.drivers.recording import RecordingWriter
+from weftscan.errors import refusing
+from weftscan.service.cli.options import Port, Serve
+from weftscan.service.cli.replay import play, replay_config
+from weftscan.service.daemon.launch import launch
+from weftscan.service.reports.schema import DefectReport
+from weftscan.service.reports.terminal import roll_text
+from weftscan.service.styles.files import Styles
+from weftscan.service.teaching.teach import teach
+from weftscan.service.text import table
+from weftscan.simulators.roll import SimulatedRoll
+from weftscan.simulators.spec import RollSpec
 
 STYLE = "demo-twill"
 TEACHING = RollSpec(fabric="twill", length_m=3, defects=2, seed=1)
 ROLL = RollSpec(fabric="twill", length_m=4, defects=8, seed=2)
 
 
-def run_demo(data: Path | None, serve: bool, port: int | None) -> None:
+def command(
+    serve: Serve = False,
+    port: Port = None,
+    data: Annotated[Path | None, typer.Option(help="Keep the style and the rolls here.")] = None,
+) -> None:
+
     with tempfile.TemporaryDirectory(prefix="weftscan-demo-") as scratch:
         data, recording = data or Path(scratch, "data"), Path(scratch, "roll")
         print(f"Simulating {ROLL.length_m:g} m of twill under three cameras", flush=True)
@@ -31,9 +41,9 @@ def run_demo(data: Path | None, serve: bool, port: int | None) -> None:
         Styles(data).save(teach(STYLE, [SimulatedRoll(TEACHING)]))
         print("Replaying at 80 m/min through acquisition, two workers and the keeper\n", flush=True)
         record = play(replay_config(data, STYLE, {"source": str(recording)}, {}, port), serve=False)
-        print(roll_text({**record, "source": "Simulated roll"}), "", sep="\n")
-        print(*_comparison(roll.truth, record["defects"], roll.calibration.scale.mm_per_line), sep="\n", flush=True)
-        interrupted = record["length_m"] < ROLL.length_m - 0.01
+        print(roll_text(record.model_copy(update={"source": "Simulated roll"})), "", sep="\n")
+        print(*_comparison(roll.truth, record.defects, roll.calibration.scale.mm_per_line), sep="\n", flush=True)
+        interrupted = record.length_m < ROLL.length_m - 0.01
         if (serve or port) and not interrupted:
             config = replay_config(data, STYLE, {"source": str(recording), "loops": None}, {}, port)
             print(
@@ -42,17 +52,17 @@ def run_demo(data: Path | None, serve: bool, port: int | None) -> None:
             launch(config, once=False, serve=True)
 
 
-def _comparison(planted: list[dict[str, Any]], found: list[dict[str, Any]], mm_per_line: float) -> list[str]:
+def _comparison(planted: list[dict[str, Any]], found: list[DefectReport], mm_per_line: float) -> list[str]:
     rows = [["planted at m", "planted", "found as"]]
     hits = 0
     for truth in sorted(planted, key=lambda defect: defect["box_px"][1]):
-        names = [defect["class"] for defect in found if _overlap(truth["box_px"], defect["box_px"])]
+        names = [defect.class_ for defect in found if _overlap(truth["box_px"], defect.box_px)]
         hits += bool(names)
         rows.append([f"{truth['box_px'][1] * mm_per_line / 1000:.3f}", truth["class"], ", ".join(names) or "missed"])
-    others = sum(not any(_overlap(truth["box_px"], defect["box_px"]) for truth in planted) for defect in found)
+    others = sum(not any(_overlap(truth["box_px"], defect.box_px) for truth in planted) for defect in found)
     summary = f"Found {hits} of {len(planted)} planted defects; other entries: {others}"
     return [summary, *(f"  {line}" for line in table(rows, "><<"))]
 
 
-def _overlap(one: list[int], other: list[int]) -> bool:
+def _overlap(one: list[int], other: tuple[int, ...]) -> bool:
     return all(one[i] < other[i] + other[i + 2] and other[i] < one[i] + one[i + 2] for i in (0, 1))

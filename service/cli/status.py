@@ -1,7 +1,30 @@
-"""The daemon's state as text for the terminal."""
+"""`weftscan status`."""
 
-from service.control import LiveState, Order
-from service.rolls.printing import table
+import json
+import sys
+from dataclasses import asdict, replace
+
+import typer
+
+from weftscan.service.cli.options import DEFAULT_DATA, Data, Json
+from weftscan.service.ipc.control import KeeperLink, KeeperUnreachable, LiveState, Order
+from weftscan.service.text import table
+
+
+def command(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
+
+    try:
+        state = KeeperLink.of(data, timeout_s=2.0).live().state
+    except KeeperUnreachable as error:
+        print(f"weftscan: no daemon answers for {data} ({error})", file=sys.stderr)
+        raise typer.Exit(3) from None
+    if state.order and state.roll_id:  # the console may have renamed it since it was started
+        from weftscan.service.storage.store import Store
+
+        with Store(data) as store:
+            header = store.header(state.roll_id)
+        state = replace(state, order=replace(state.order, number=header.number, lot=header.lot))
+    print(json.dumps(asdict(state)) if as_json else status_text(state))
 
 
 def status_text(state: LiveState) -> str:

@@ -5,13 +5,13 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from drivers.line import LineSettings
-from service.acquisition.recorder import RecordingSettings
-from service.daemon.alarms import DEFAULT_RULES, AlarmRule
-from service.daemon.plc import PlcSettings
-from service.daemon.sockets import is_local
-from service.rolls.settings import ExportSettings, RetentionSettings
-from service.web.settings import WebSettings
+from weftscan.drivers.line import LineSettings
+from weftscan.service.acquisition.recorder import RecordingSettings
+from weftscan.service.ipc.sockets import is_local
+from weftscan.service.outputs.alarms import DEFAULT_RULES, AlarmRule
+from weftscan.service.outputs.plc import PlcSettings
+from weftscan.service.storage.settings import ExportSettings, RetentionSettings
+from weftscan.service.web.settings import WebSettings
 
 
 class Section(BaseModel):

@@ -11,9 +11,10 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from drivers.checked import read_small, refusing
-from service.daemon.config import Config
-from simulators.spec import PREFIX
+from weftscan.errors import refusing
+from weftscan.files import read_small
+from weftscan.service.daemon.config import Config
+from weftscan.simulators.spec import PREFIX
 
 HEADING = """\
 # weftscan's settings. A line that starts with # and no space shows a default, or an example where there is none.

@@ -11,26 +11,23 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from drivers.checked import refusing
-from drivers.errors import InputError
-from service.control import LOCK_FILE, LiveState
-from service.daemon.config import Settings
-from service.daemon.crew import Crew
-from service.daemon.processes import keep_freed_memory
-from service.daemon.sockets import Endpoints
-from service.web.settings import WebSettings, check_web
+from weftscan.errors import InputError, refusing
+from weftscan.service.daemon.config import Settings
+from weftscan.service.daemon.supervisor import Supervisor
+from weftscan.service.ipc.control import LOCK_FILE, LiveState
+from weftscan.service.ipc.sockets import Endpoints
+from weftscan.service.web.settings import WebSettings, check_web
 
 if TYPE_CHECKING:
-    from service.daemon.keeper import Stats
+    from weftscan.service.reports.schema import RunStats
 
 SETTINGS_FILE = "settings.json"
 
 
 def launch(
     config: Settings, once: bool, serve: bool, on_tick: Callable[[LiveState, float | None], None] | None = None
-) -> tuple[int | None, "Stats"]:
+) -> tuple[int | None, "RunStats"]:
     """Run until the source ends or a signal comes. `once`: the source is one roll, apart from the line's own."""
-    keep_freed_memory()
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(
             tempfile.TemporaryDirectory(prefix="weftscan-", dir=os.environ.get("RUNTIME_DIRECTORY"))
@@ -41,14 +38,14 @@ def launch(
             check_web(config.web, config.data)
             _check_port(config.web)
         Path(folder, SETTINGS_FILE).write_text(json.dumps(config.model_dump(), default=str))
-        crew = Crew(endpoints, config.workers.count, config.workers.buffer_mb, office=serve)
-        stack.callback(crew.end)
-        list(crew.tend(time.monotonic()))  # the children import their libraries while this process does
+        supervisor = Supervisor(endpoints, config.workers.count, config.workers.buffer_mb, serve)
+        stack.callback(supervisor.end)
+        list(supervisor.tend(time.monotonic()))  # the children import their libraries while this process does
 
-        from service.daemon.keeper import Keeper
-        from service.rolls.store import Store
+        from weftscan.service.daemon.keeper.main import Keeper
+        from weftscan.service.storage.store import Store
 
-        return Keeper(config, endpoints, crew, stack.enter_context(Store(config.data)), once).run(on_tick)
+        return Keeper(config, endpoints, supervisor, stack.enter_context(Store(config.data)), once).run(on_tick)
 
 
 def inherited(folder: str) -> tuple[Settings, Endpoints]:

@@ -3,22 +3,40 @@
 import ctypes
 import logging
 import os
+import pkgutil
 import platform
 import signal
 import subprocess
 import sys
 from dataclasses import dataclass
 
+from weftscan.service.ipc.shared_pixels import PIXELS_VARIABLE
+
 KEEPER_VARIABLE = "WEFTSCAN_KEEPER"
-PIXELS_VARIABLE = "WEFTSCAN_PIXELS"
+LOW_PRIORITY = 15
 FIRST_WORD_S = 300.0  # the first start ever compiles the kernels
 MAX_BACK_OFF_S = 10.0
 STEADY_S = 5.0  # a child that lived this long is restarted at once
 
 _PR_SET_PDEATHSIG = 1
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    entry: str  # `module:function` within this package; it takes the child's arguments as text
+    patience_s: float | None  # how long it may be silent once it has spoken; None if it is not expected to speak
+    shares_pixels: bool = False
+    niceness: int = 0
+
+
+ACQUISITION = Role("acquisition", "acquire.main:main", 10.0, shares_pixels=True)
+WORKER = Role("worker", "worker:work", FIRST_WORD_S, shares_pixels=True)  # acquisition notices a stuck one far sooner
+BACKGROUND = Role("background", "background.main:main", 120.0, niceness=LOW_PRIORITY)
+TEACHER = Role("teacher", "background.live_teach:main", None, niceness=LOW_PRIORITY)
+ROLES = {role.name: role for role in (ACQUISITION, WORKER, BACKGROUND, TEACHER)}
 
 
 def worker_name(pid: int) -> str:
@@ -32,33 +50,25 @@ def start_logging(role: str, chatty: bool = False) -> None:
             logging.addLevelName(level, f"<{priority}>")
     prefix = "%(levelname)s" if "JOURNAL_STREAM" in os.environ else "%(asctime)s %(levelname)s "
     logging.basicConfig(format=f"{prefix}{role}: %(message)s", level=logging.WARNING)
-    logging.getLogger("service").setLevel(logging.INFO if chatty else logging.WARNING)
+    logging.getLogger("weftscan").setLevel(logging.INFO if chatty else logging.WARNING)
 
 
-def settle_in(role: str) -> None:
-    """What every child does first."""
-    start_logging(role)
+def run_as(role: Role, *arguments: object) -> None:
+    """Be this process from now on."""
+    os.nice(role.niceness)
+    start_logging(role.name)
     if keeper := os.environ.get(KEEPER_VARIABLE):
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         if os.getppid() != int(keeper):
             sys.exit("the keeper has gone")
-    keep_freed_memory()
-
-
-def keep_freed_memory() -> None:
-    """Left alone, glibc hands each freed megabyte back to the kernel, and the next one takes 256 page faults."""
-    libc = ctypes.CDLL(None)
-    libc.mallopt(_M_ARENA_MAX, 1)
-    libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-    libc.mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+    pkgutil.resolve_name(f"{__package__}.{role.entry}")(*arguments)
 
 
 @dataclass(eq=False)
 class Child:
-    role: str
+    role: Role
     arguments: list[str]
-    patience_s: float | None = None  # how long it may be silent once it has spoken; None if it is not expected to
-    pixels: int | None = None  # the descriptor of the shared memory
+    pixels: int  # the descriptor of the shared memory
     process: subprocess.Popen[bytes] | None = None
     started: float = 0.0
     kill_at: float | None = None
@@ -66,9 +76,9 @@ class Child:
     back_off_s: float = 0.0
 
     def start(self, now: float) -> None:
-        shared = {} if self.pixels is None else {PIXELS_VARIABLE: self.pixels}
+        shared = {PIXELS_VARIABLE: self.pixels} if self.role.shares_pixels else {}
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "service", *self.arguments],
+            [sys.executable, "-P", "-m", "weftscan", "child", "--", self.role.name, *self.arguments],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             env={**os.environ, KEEPER_VARIABLE: str(os.getpid()), **{key: str(shared[key]) for key in shared}},
@@ -76,11 +86,11 @@ class Child:
             process_group=0,  # Ctrl-C is for the keeper, which then drains the children in order
         )
         self.started = now
-        self.kill_at = None if self.patience_s is None else now + FIRST_WORD_S
+        self.kill_at = None if self.role.patience_s is None else now + FIRST_WORD_S
 
     def heard(self, now: float) -> None:
-        if self.patience_s is not None:
-            self.kill_at = now + self.patience_s
+        if self.role.patience_s is not None:
+            self.kill_at = now + self.role.patience_s
 
     def kill(self) -> None:
         if self.process:
@@ -94,7 +104,7 @@ class Child:
             return None
         if self.process.poll() is None:
             if self.kill_at is not None and now > self.kill_at:
-                log.error("The %s process is stuck, and is being killed", self.role)
+                log.error("The %s process is stuck, and is being killed", self.role.name)
                 self.kill_at = None
                 self.kill()
             return None

@@ -8,16 +8,17 @@ from pathlib import Path
 
 import zmq
 
-from drivers.errors import InputError
-from service import VERSION
-from service.daemon import causes, sockets
-from service.daemon.keys import secure_worker
-from service.daemon.messages import FROM_WORKER, TO_WORKER, Done, FromWorker, Hello, Job, Load, Refused
-from service.daemon.processes import worker_name
-from service.daemon.shared_pixels import inherited_memory, pixels_at
-from service.inspection.detector import Detector
-from service.inspection.style import Style
-from service.wire import Malformed
+from weftscan import VERSION
+from weftscan.errors import InputError
+from weftscan.service.daemon.processes import worker_name
+from weftscan.service.detection.tile_inspector import TileInspector
+from weftscan.service.ipc import sockets
+from weftscan.service.ipc.keys import secure_worker
+from weftscan.service.ipc.messages import FROM_WORKER, TO_WORKER, Done, FromWorker, Hello, Job, Load, Refused
+from weftscan.service.ipc.shared_pixels import inherited_memory, pixels_at
+from weftscan.service.ipc.wire import Malformed
+from weftscan.service.model import Findings, GapCause
+from weftscan.service.styles.files import style_from_bytes
 
 IDLE_MS = 1000
 HEARTBEAT_MS = 5000  # ZeroMQ's own, to notice a service whose machine vanished without hanging up
@@ -30,7 +31,7 @@ def work(endpoint: str, keys: Path | None = None) -> None:
     socket = _connect(endpoint, keys)
     name = worker_name(os.getpid())
     memory = inherited_memory()
-    detectors: dict[str, Detector] = {}
+    detectors: dict[str, TileInspector] = {}
     answer: FromWorker | None = None
     while True:
         sockets.send(socket, FROM_WORKER.encode(answer or Hello(VERSION, name, tuple(detectors), memory is not None)))
@@ -71,18 +72,18 @@ def _connect(endpoint: str, keys: Path | None) -> sockets.Socket:
     return socket
 
 
-def _load(style: bytes) -> Detector:
-    detector = Detector(Style.from_bytes(style))
+def _load(style: bytes) -> TileInspector:
+    detector = TileInspector(style_from_bytes(style))
     detector.warm_up()
     return detector
 
 
-def _inspect(detector: Detector, job: Job) -> Done:
+def _inspect(detector: TileInspector, job: Job) -> Done:
     started = time.perf_counter()
     try:
         findings = detector.inspect(job.tile)
     except Exception:
         # Dying would blind the line for a restart, and the tile would do the same to the next worker.
         log.exception("The tile at line %d could not be inspected", job.tile.band.first_line)
-        findings = causes.unseen(job.tile.band, causes.INSPECTION_FAILED)
+        findings = Findings.unseen(job.tile.band, GapCause.INSPECTION_FAILED)
     return Done(job.serial, findings, time.perf_counter() - started)

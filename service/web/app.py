@@ -10,16 +10,16 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from drivers.errors import InputError
-from service import VERSION
-from service.control import KeeperLink, KeeperUnreachable
-from service.rolls.store import NotFound, storable
-from service.web.api import defects, health, line, rolls, session, styles
-from service.web.api.shapes import Problem
-from service.web.context import Context, permitted
-from service.web.guard import Guard
-from service.web.logins import TooManyFailures
-from service.web.settings import WebSettings
+from weftscan import VERSION
+from weftscan.errors import InputError
+from weftscan.service.ipc.control import KeeperLink, KeeperUnreachable
+from weftscan.service.storage.store import NotFound, storable
+from weftscan.service.web.api import defects, health, line, rolls, session, styles
+from weftscan.service.web.api.shapes import Problem
+from weftscan.service.web.context import Context, permitted
+from weftscan.service.web.guard import Guard
+from weftscan.service.web.logins import TooManyFailures
+from weftscan.service.web.settings import WebSettings
 
 STATIC = Path(__file__).with_name("static")
 MOST_BODY_BYTES = 16 << 10

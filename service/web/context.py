@@ -9,10 +9,10 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
-from service.control import KeeperLink
-from service.rolls.store import Store
-from service.web.logins import Logins, Person
-from service.web.settings import WebSettings
+from weftscan.service.ipc.control import KeeperLink
+from weftscan.service.storage.store import Store
+from weftscan.service.web.logins import Logins, Person
+from weftscan.service.web.settings import WebSettings
 
 
 class Context:

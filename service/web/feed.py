@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
-from service.control import Event, KeeperLink, LiveState
+from weftscan.service.ipc.control import Event, KeeperLink, LiveState
 
 Value = TypeVar("Value")
 

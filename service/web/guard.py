@@ -7,7 +7,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from service.web.settings import WebSettings
+from weftscan.service.web.settings import WebSettings
 
 HEADERS = {
     "content-security-policy": (

@@ -13,8 +13,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from drivers.files import write_atomically
-from service.web.users import NOBODY, Role, Users
+from weftscan.files import write_atomically
+from weftscan.service.web.users import NOBODY, Role, Users
 
 FILE = "logins.json"
 LOGIN_S = 30 * 24 * 3600
@@ -38,7 +38,7 @@ class _Login(BaseModel):
     until: float
 
 
-class _File(BaseModel):
+class _LoginFile(BaseModel):
     format: Literal[1] = 1
     logins: dict[str, _Login] = {}  # by the hash of their token
 
@@ -59,7 +59,7 @@ class Logins:
         self._proven: dict[str, bytes] = {}  # spares a script the slow hash on each request
         self._logins: dict[str, _Login] = {}
         with contextlib.suppress(OSError, ValueError):  # people then log in again
-            self._logins = _File.model_validate_json(self._path.read_bytes()).logins
+            self._logins = _LoginFile.model_validate_json(self._path.read_bytes()).logins
 
     def by_password(self, name: str, password: str, address: str) -> Person | None:
         user = self._users.all().get(name, NOBODY)
@@ -97,4 +97,4 @@ class Logins:
     def _keep(self, logins: dict[str, _Login]) -> None:
         self._logins = logins
         with contextlib.suppress(OSError):  # a full disk must not lock the operator out
-            write_atomically(self._path, _File(logins=logins).model_dump_json().encode(), mode=0o600)
+            write_atomically(self._path, _LoginFile(logins=logins).model_dump_json().encode(), mode=0o600)

@@ -2,24 +2,24 @@
 
 from pydantic import BaseModel, Field
 
-from drivers.camera import Scale
-from service.rolls.roll import Entry
-from service.rolls.store import Store
-from service.rolls.summary import gap_json
-from service.web.api.shapes import Gap
+from weftscan.drivers.source import Scale
+from weftscan.service.grading.roll import Entry
+from weftscan.service.reports.build import report_gap
+from weftscan.service.reports.schema import GapReport
+from weftscan.service.storage.store import Store
 
 MOST_MARKS = 2000
 MOST_EDGES = 1000
 
-Mark = tuple[int, float, float, float, float, str, bool]
+MapMark = tuple[int, float, float, float, float, str, bool]
 
 
 class RollMap(BaseModel):
     length_m: float
     web_mm: float = Field(description="The width that the cameras see.")
     edges: list[tuple[float, float, float, float]] = Field(description="start_m, end_m, left_mm, right_mm")
-    gaps: list[Gap]
-    marks: list[Mark] = Field(description="number, position_m, across_mm, length_mm, width_mm, class, counts")
+    gaps: list[GapReport]
+    marks: list[MapMark] = Field(description="number, position_m, across_mm, length_mm, width_mm, class, counts")
     thinned: bool = Field(description=f"Whether only the {MOST_MARKS} highest scores are given.")
 
 
@@ -27,7 +27,7 @@ def lines_at(metres: float, mm_per_line: float) -> int:
     return round(metres * 1000 / mm_per_line)
 
 
-def mark_of(entry: Entry, scale: Scale) -> Mark:
+def map_mark(entry: Entry, scale: Scale) -> MapMark:
     box = entry.box
     position_m, across_mm = box.line * scale.mm_per_line / 1000, (box.x + box.width / 2) * scale.mm_per_px
     size = round(box.lines * scale.mm_per_line, 1), round(box.width * scale.mm_per_px, 1)
@@ -52,7 +52,7 @@ def roll_map(store: Store, roll_id: int, from_m: float | None, to_m: float | Non
         length_m=roll.length_m,
         web_mm=width_px * scale.mm_per_px,
         edges=edges,
-        gaps=[Gap(**gap_json(gap, scale)) for gap in roll.gaps if gap.box.end_line >= first and gap.box.line < end],
-        marks=[mark_of(entry, scale) for entry in entries[:MOST_MARKS]],
+        gaps=[report_gap(gap, scale) for gap in roll.gaps if gap.box.end_line >= first and gap.box.line < end],
+        marks=[map_mark(entry, scale) for entry in entries[:MOST_MARKS]],
         thinned=len(entries) > MOST_MARKS,
     )

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import uvicorn
 
-from service.control import KeeperLink
-from service.web.app import make_app
-from service.web.settings import WebSettings
+from weftscan.service.ipc.control import KeeperLink
+from weftscan.service.web.app import make_app
+from weftscan.service.web.settings import WebSettings
 
 MOST_CONNECTIONS = 200
 

@@ -7,9 +7,8 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from drivers.checked import refusing
-from drivers.errors import InputError
-from service.web.users import Users
+from weftscan.errors import InputError, refusing
+from weftscan.service.web.users import Users
 
 
 class WebSettings(BaseModel):

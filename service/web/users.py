@@ -9,9 +9,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from drivers.checked import read_small, refusing
-from drivers.errors import InputError
-from drivers.files import write_atomically
+from weftscan.errors import InputError, refusing
+from weftscan.files import read_small, write_atomically
 
 Role = Literal["operator", "viewer"]
 
@@ -29,7 +28,7 @@ class User(BaseModel):
         return hmac.compare_digest(_digest(password, self.salt), self.digest)
 
 
-class _File(BaseModel):
+class _UserFile(BaseModel):
     format: Literal[1] = 1
     users: dict[str, User] = {}
 
@@ -49,7 +48,7 @@ class Users:
     def all(self) -> dict[str, User]:
         """Read afresh, so that a change takes effect at once."""
         with refusing(self._path):
-            return _File.model_validate_json(read_small(self._path)).users if self._path.exists() else {}
+            return _UserFile.model_validate_json(read_small(self._path)).users if self._path.exists() else {}
 
     def put(self, name: str, password: str, role: Role | None = None) -> User:
         """Add a user, or change one's password. Without a role, an old user keeps theirs and a new one operates."""
@@ -71,4 +70,4 @@ class Users:
 
     def _save(self, users: dict[str, User]) -> None:
         with refusing(self._path):
-            write_atomically(self._path, _File(users=users).model_dump_json(indent=1).encode(), mode=0o600)
+            write_atomically(self._path, _UserFile(users=users).model_dump_json(indent=1).encode(), mode=0o600)

@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from drivers.calibration import load_calibration, save_calibration
-from drivers.errors import InputError
 from tests.small_line import roll
+from weftscan.drivers.calibration import load_calibration, save_calibration
+from weftscan.errors import InputError
 
 
 def test_comes_back_exactly(tmp_path):

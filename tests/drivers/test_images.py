@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from drivers.camera import Scale
-from drivers.errors import InputError
-from drivers.images import ImageSource, decode_image, encode_image, read_image
+from weftscan.drivers.images import ImageSource, decode_image, encode_image, read_image
+from weftscan.drivers.source import Scale
+from weftscan.errors import InputError
 
 SCALE = Scale(0.14, 0.14)
 CLOTH = np.random.default_rng(1).integers(0, 256, (140, 200), dtype=np.uint8)

@@ -1,8 +1,8 @@
 import pytest
 from pydantic import ValidationError
 
-from drivers.errors import InputError
-from drivers.line import LineSettings, check_capacity
+from weftscan.drivers.line import LineSettings, check_capacity
+from weftscan.errors import InputError
 
 
 def line(port="", **settings):

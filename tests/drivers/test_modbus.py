@@ -7,8 +7,8 @@ from pymodbus.client import ModbusTcpClient
 from pymodbus.exceptions import ModbusException
 
 from benchmarks.rig import free_port
-from drivers.errors import InputError
-from drivers.modbus import RegisterServer
+from weftscan.drivers.modbus import RegisterServer
+from weftscan.errors import InputError
 
 
 @pytest.fixture

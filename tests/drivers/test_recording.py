@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from drivers.camera import Calibration, CameraCalibration, Loss, Scale, Strip
-from drivers.errors import InputError
-from drivers.recording import INDEX, MANIFEST, Recording, RecordingWriter
 from tests.small_line import assemble, assert_in_place, losses, record, roll
+from weftscan.drivers.recording import INDEX, MANIFEST, Recording, RecordingWriter
+from weftscan.drivers.source import Calibration, CameraCalibration, Loss, Scale, Strip
+from weftscan.errors import InputError
 
 PAIR = Calibration(Scale(0.1, 0.2), (CameraCalibration(128), CameraCalibration(128, 100)))
 

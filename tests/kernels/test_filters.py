@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kernels.filters import GREY_ONE, contrast, fixed_gaussian, gaussian, halve, pool, smooth
+from weftscan.kernels.filters import GREY_ONE, contrast, fixed_gaussian, gaussian, halve, pool, smooth
 
 TOLERANCE = 0.06  # grey levels, in fixed point
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from kernels.filters import GREY_ONE
-from kernels.interlacing import picks, pitch
+from weftscan.kernels.filters import GREY_ONE
+from weftscan.kernels.interlacing import picks, pitch
 
 
 @pytest.mark.parametrize("rows", [1, 3, 5])

@@ -2,7 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from kernels import lowrank, mcderf, published
+from weftscan.kernels import lowrank, mcderf
+from weftscan.kernels.reference import published
 
 
 def plain_features(image):

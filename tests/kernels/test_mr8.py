@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from kernels.mr8 import ANGLES, WIDTHS, Spectrum, mr8
+from weftscan.kernels.mr8 import ANGLES, WIDTHS, Spectrum, mr8
 
 Y, X = np.mgrid[-48:49, -48:49]
 

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from kernels.period import find_repeat
+from weftscan.kernels.period import find_repeat
 
 
 def blocks(draw):

@@ -2,7 +2,8 @@ import numpy as np
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from kernels import published, rccr
+from weftscan.kernels import rccr
+from weftscan.kernels.reference import published
 
 sides = st.integers(3, 40)
 

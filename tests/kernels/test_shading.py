@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kernels.shading import DARK_ONE, GAIN_ONE, column_sums, measure_cells, shade
+from weftscan.kernels.shading import DARK_ONE, GAIN_ONE, column_sums, measure_cells, shade
 
 
 @given(st.integers(1, 300), st.floats(0.2, 15))

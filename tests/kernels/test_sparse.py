@@ -1,8 +1,8 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from kernels import sparse
-from kernels.sparse import LAMBDA, NEAREST_ATOMS, class_errors, histograms, learn_dictionary, unit_rows
+from weftscan.kernels import sparse
+from weftscan.kernels.sparse import LAMBDA, NEAREST_ATOMS, class_errors, histograms, learn_dictionary, unit_rows
 
 
 def test_k_svd_more_than_halves_the_error_of_its_starting_atoms(monkeypatch):

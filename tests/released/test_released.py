@@ -16,8 +16,8 @@ import httpx
 import pytest
 
 from benchmarks.rig import Running, free_port, until
-from drivers.calibration import load_calibration
-from drivers.images import decode_image
+from weftscan.drivers.calibration import load_calibration
+from weftscan.drivers.images import decode_image
 
 
 @pytest.fixture

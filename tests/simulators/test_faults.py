@@ -1,7 +1,7 @@
 import pytest
 
-from drivers.errors import InputError
-from simulators.faults import Script
+from weftscan.errors import InputError
+from weftscan.simulators.faults import Script
 
 
 def test_ramps_follow_each_other():

@@ -3,8 +3,8 @@ import time
 import numpy as np
 import pytest
 
-from simulators.replay import Looped, Paced
 from tests.small_line import assemble, roll
+from weftscan.simulators.replay import Looped, Paced
 
 
 def test_loops_are_one_roll_from_any_first_line():

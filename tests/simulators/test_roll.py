@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from drivers.errors import InputError
-from simulators.spec import KINDS, Fabric, RollSpec
 from tests.small_line import assemble, roll
+from weftscan.errors import InputError
+from weftscan.simulators.spec import KINDS, Fabric, RollSpec
 
 
 def window(source, box, margin):

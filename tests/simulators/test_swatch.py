@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from drivers.errors import InputError
-from simulators.swatch import Swatch
 from tests.small_line import roll
+from weftscan.errors import InputError
+from weftscan.simulators.swatch import Swatch
 
 
 def frames(folder, starts):

@@ -9,23 +9,26 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from service.rolls.review import add_defect, review, reviewed_crops
-from service.rolls.roll import Entry, Review
-from service.rolls.store import NotFound, Store
-from service.rolls.summary import entry_json
-from service.web.api.shapes import Body, Defect, Limit, Name, Offset, Search, binary
-from service.web.context import Asker, Daemon, Rolls
+from weftscan.service.grading.roll import Entry, Review
+from weftscan.service.model import DefectKind
+from weftscan.service.reports.build import report_defect
+from weftscan.service.reports.schema import DefectReport
+from weftscan.service.storage.review import add_defect, review, reviewed_crops
+from weftscan.service.storage.store import NotFound, Store
+from weftscan.service.web.api.shapes import Body, Limit, Name, Offset, Search, binary
+from weftscan.service.web.context import Asker, Daemon, Rolls
 
-PLAIN_NAMES = ("hole", "warp line", "weft line", "spot", "stain", "seam")
 MOST_CLASSES = 200
 CHUNK_BYTES = 1 << 16
 
 router = APIRouter(prefix="/api", tags=["defects"])
 
 
-class DefectDetail(Defect):
-    picture_px: list[int] | None = Field(description="The column and line of the picture's first pixel.")
-    outline_px: list[list[int]] | None = Field(description="A polygon of columns and lines, once it is worked out.")
+class DefectDetail(DefectReport):
+    picture_px: tuple[int, int] | None = Field(description="The column and line of the picture's first pixel.")
+    outline_px: list[tuple[int, int]] | None = Field(
+        description="A polygon of columns and lines, once it is worked out."
+    )
 
 
 class Judgement(Body):
@@ -41,9 +44,9 @@ class MissedDefect(Body):
     name: Name = Field(alias="class")
 
 
-def _defects(store: Store, roll_id: int, entries: list[Entry]) -> list[Defect]:
-    scale = store.roll(roll_id, entries=False).style.scale
-    return [Defect(**entry_json(entry, scale), counts=entry.counts, growing=entry.growing) for entry in entries]
+def _defects(store: Store, roll_id: int, entries: list[Entry]) -> list[DefectReport]:
+    roll = store.roll(roll_id, entries=False)
+    return [report_defect(entry, roll) for entry in entries]
 
 
 @router.get("/rolls/{roll_id}/defects")
@@ -54,12 +57,12 @@ def list_defects(
     unreviewed: bool = False,
     limit: Limit = 100,
     offset: Offset = 0,
-) -> list[Defect]:
+) -> list[DefectReport]:
     return _defects(store, roll_id, store.entries(roll_id, order, unreviewed=unreviewed, limit=limit, offset=offset))
 
 
 @router.post("/rolls/{roll_id}/defects", status_code=201)
-def add_missed_defect(roll_id: int, missed: MissedDefect, store: Rolls, person: Asker) -> Defect:
+def add_missed_defect(roll_id: int, missed: MissedDefect, store: Rolls, person: Asker) -> DefectReport:
     entry = add_defect(store, roll_id, **missed.model_dump(), reviewer=person.name)
     return _defects(store, roll_id, [entry])[0]
 
@@ -67,10 +70,8 @@ def add_missed_defect(roll_id: int, missed: MissedDefect, store: Rolls, person: 
 @router.get("/rolls/{roll_id}/defects/{number}")
 def read_defect(roll_id: int, number: int, store: Rolls) -> DefectDetail:
     (defect,) = _defects(store, roll_id, [store.entry(roll_id, number)])
-    origin = store.one("SELECT x, line FROM pictures WHERE roll = ? AND number = ?", roll_id, number)
-    picture_px = list(origin) if origin else None
-    outline_px = [list(corner) for corner in store.outline(roll_id, number) or ()] or None
-    return DefectDetail(**defect.model_dump(by_alias=True), picture_px=picture_px, outline_px=outline_px)
+    picture_px, outline_px = store.picture_origin(roll_id, number), store.outline(roll_id, number)
+    return DefectDetail(**dict(defect), picture_px=picture_px, outline_px=outline_px)
 
 
 @router.get("/rolls/{roll_id}/defects/{number}/picture", **binary("image/png"))
@@ -81,7 +82,7 @@ def read_picture(roll_id: int, number: int, store: Rolls) -> Response:
 
 
 @router.put("/rolls/{roll_id}/defects/{number}/review")
-def review_defect(roll_id: int, number: int, judgement: Judgement, store: Rolls, person: Asker) -> Defect:
+def review_defect(roll_id: int, number: int, judgement: Judgement, store: Rolls, person: Asker) -> DefectReport:
     """The machine's verdict is kept beside this one. The grade follows, and the certificate as a new revision."""
     entry = review(store, roll_id, number, judgement.review, judgement.name, person.name)
     return _defects(store, roll_id, [entry])[0]
@@ -90,8 +91,7 @@ def review_defect(roll_id: int, number: int, judgement: Judgement, store: Rolls,
 @router.get("/classes")
 def list_classes(store: Rolls) -> list[str]:
     """The plain names, then the mill's own in the order of their first use, so that each keeps its place."""
-    query = "SELECT class FROM class_counts WHERE count > 0 GROUP BY class ORDER BY min(roll), class LIMIT ?"
-    return list(dict.fromkeys([*PLAIN_NAMES, *(name for (name,) in store.db.execute(query, (MOST_CLASSES,)))]))
+    return list(dict.fromkeys([*DefectKind, *store.class_names(MOST_CLASSES)]))
 
 
 class _Pipe(io.RawIOBase):

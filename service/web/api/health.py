@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Depends
 from fastapi.responses import PlainTextResponse
 
-from service.web.context import Daemon, permitted
+from weftscan.service.web.context import Daemon, permitted
 
 router = APIRouter(tags=["health"], default_response_class=PlainTextResponse)
 

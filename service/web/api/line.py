@@ -11,13 +11,13 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.sse import EventSourceResponse, format_sse_event
 from pydantic import BaseModel, Field
 
-from drivers.images import encode_image
-from service.control import LESSON_M, Event, KeeperUnreachable, LiveState, Order
-from service.inspection.style import check_name
-from service.rolls.store import Header, NotFound
-from service.web.api.shapes import Body, Name, Text, binary
-from service.web.context import Context, Daemon
-from service.web.feed import PERIOD_S, Feed, Shared
+from weftscan.drivers.images import encode_image
+from weftscan.service.ipc.control import LESSON_M, Event, KeeperUnreachable, LiveState, Order
+from weftscan.service.storage.store import Header, NotFound
+from weftscan.service.versions import check_name
+from weftscan.service.web.api.shapes import Body, Name, Text, binary
+from weftscan.service.web.context import Context, Daemon
+from weftscan.service.web.feed import PERIOD_S, Feed, Shared
 
 RETRY_MS = 500
 STREAM_S = 600  # after which a client connects again, and so shows its login again
@@ -25,7 +25,7 @@ STREAM_S = 600  # after which a client connects again, and so shows its login ag
 router = APIRouter(prefix="/api", tags=["line"])
 
 
-class Line(BaseModel):
+class LineReport(BaseModel):
     state: LiveState
     roll: Header | None = Field(description="The roll under the cameras, with its running grade.")
 
@@ -39,7 +39,7 @@ class NewRoll(Body):
         return Order(self.number, self.style, self.lot)
 
 
-class Lesson(Body):
+class NewLesson(Body):
     style: Name
     length_m: float = Field(default=5.0, ge=LESSON_M[0], le=LESSON_M[1])
 
@@ -72,15 +72,15 @@ async def _broadcast(request: Request) -> Broadcast:
 Listened = Annotated[Broadcast, Depends(_broadcast)]
 
 
-def _line(daemon: Context, state: LiveState) -> Line:
+def _line(daemon: Context, state: LiveState) -> LineReport:
     with daemon.store() as store, contextlib.suppress(NotFound):
         if state.roll_id is not None:
-            return Line(state=state, roll=store.header(state.roll_id))
-    return Line(state=state, roll=None)
+            return LineReport(state=state, roll=store.header(state.roll_id))
+    return LineReport(state=state, roll=None)
 
 
 @router.get("/line")
-def read_line(daemon: Daemon) -> Line:
+def read_line(daemon: Daemon) -> LineReport:
     return _line(daemon, daemon.link.live().state)
 
 
@@ -149,7 +149,7 @@ def acknowledge_alarms(daemon: Daemon) -> None:
 
 
 @router.post("/line/teach", status_code=204)
-def teach_style(lesson: Lesson, daemon: Daemon) -> None:
+def teach_style(lesson: NewLesson, daemon: Daemon) -> None:
     """Teaches from the cloth that passes next. The event `taught` or `teaching failed` follows."""
     check_name(lesson.style)
     daemon.link.teach(lesson.style, lesson.length_m)

@@ -6,17 +6,19 @@ from urllib.parse import quote
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from drivers.images import encode_image
-from service.rolls import certificates
-from service.rolls.coverage import measure
-from service.rolls.grading import grade_roll
-from service.rolls.overview import overview
-from service.rolls.settings import Format
-from service.rolls.store import Header, NotFound
-from service.rolls.summary import grade_json
-from service.web.api.shapes import Body, Grade, Limit, Metres, Moment, Offset, Search, Text, binary
-from service.web.context import Rolls
-from service.web.roll_map import RollMap, lines_at, roll_map
+from weftscan.drivers.images import encode_image
+from weftscan.service.grading.coverage import measure
+from weftscan.service.grading.grade import grade_roll
+from weftscan.service.reports import certificates
+from weftscan.service.reports.build import report_grade
+from weftscan.service.reports.schema import GradeReport
+from weftscan.service.storage import documents
+from weftscan.service.storage.overview import overview
+from weftscan.service.storage.settings import Format
+from weftscan.service.storage.store import Header, NotFound
+from weftscan.service.web.api.shapes import Body, Limit, Metres, Moment, Offset, Search, Text, binary
+from weftscan.service.web.context import Rolls
+from weftscan.service.web.roll_map import RollMap, lines_at, roll_map
 
 MEDIA_TYPES = {"html": "text/html", "pdf": "application/pdf", "csv": "text/csv", "json": "application/json"}
 CERTIFICATE_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
@@ -27,7 +29,7 @@ router = APIRouter(prefix="/api", tags=["rolls"])
 
 class RollDetail(BaseModel):
     header: Header
-    grade: Grade = Field(description="Of the record as it stands.")
+    grade: GradeReport = Field(description="Of the record as it stands.")
     inspected_m: float
     width_mm: float
     gaps: int
@@ -69,7 +71,7 @@ def read_roll(roll_id: int, store: Rolls) -> RollDetail:
     cloth = measure(roll)
     return RollDetail(
         header=header,
-        grade=Grade(**grade_json(grade_roll(roll), roll.rules)),
+        grade=report_grade(grade_roll(roll), roll.rules),
         inspected_m=cloth.inspected_m,
         width_mm=cloth.width_mm,
         gaps=len(roll.gaps),
@@ -108,8 +110,8 @@ def read_overview(roll_id: int, store: Rolls, from_m: Metres = None, to_m: Metre
 
 
 @router.get("/rolls/{roll_id}/certificates")
-def list_certificates(roll_id: int, store: Rolls) -> list[certificates.Revision]:
-    return certificates.revisions(store, roll_id)
+def list_certificates(roll_id: int, store: Rolls) -> list[documents.Revision]:
+    return documents.revisions(store, roll_id)
 
 
 @router.get("/rolls/{roll_id}/certificate", **binary(*MEDIA_TYPES.values()))

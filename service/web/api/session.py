@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
-from service import VERSION
-from service.web.api.shapes import Body, Name
-from service.web.context import Daemon, address_of, visitor
-from service.web.logins import LOGIN_S, Person
+from weftscan import VERSION
+from weftscan.service.web.api.shapes import Body, Name
+from weftscan.service.web.context import Daemon, address_of, visitor
+from weftscan.service.web.logins import LOGIN_S, Person
 
 router = APIRouter(prefix="/api/session", tags=["session"])
 

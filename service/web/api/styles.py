@@ -10,14 +10,16 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from drivers.errors import InputError
-from service.inspection.style import Style, Styles
-from service.rolls.grading import grade_roll
-from service.rolls.near_misses import try_settings
-from service.rolls.summary import grade_json
-from service.web.api.shapes import Body, Grade, Name
-from service.web.context import Daemon, Rolls
-from service.web.roll_map import MOST_MARKS, Mark, mark_of
+from weftscan.errors import InputError
+from weftscan.service.grading.grade import grade_roll
+from weftscan.service.reports.build import report_grade
+from weftscan.service.reports.schema import GradeReport
+from weftscan.service.storage.near_misses import try_settings
+from weftscan.service.styles.files import Styles
+from weftscan.service.styles.style import Style
+from weftscan.service.web.api.shapes import Body, Name
+from weftscan.service.web.context import Daemon, Rolls
+from weftscan.service.web.roll_map import MOST_MARKS, MapMark, map_mark
 
 router = APIRouter(prefix="/api", tags=["styles"])
 _saving = threading.Lock()
@@ -45,7 +47,7 @@ class StyleChange(Body):
 
 
 class Trial(BaseModel):
-    grade: Grade
+    grade: GradeReport
     can_pass: bool = Field(description="False if the style would miss a small hole, and so pass no roll.")
     defects: int = Field(description="That would count.")
     gained: int = Field(description="Near misses that would be listed.")
@@ -53,7 +55,7 @@ class Trial(BaseModel):
     lost_confirmed: int
     lost_dismissed: int
     complete: bool = Field(description="False if the near misses are no longer kept, or too many to read.")
-    gained_marks: list[Mark] = Field(description=f"As in a roll's map; at most {MOST_MARKS}.")
+    gained_marks: list[MapMark] = Field(description=f"As in a roll's map; at most {MOST_MARKS}.")
     lost_numbers: list[int]
 
 
@@ -70,7 +72,7 @@ def _summary(data: Path, name: str, version: int) -> StyleSummary | None:
 def list_styles(daemon: Daemon) -> list[StyleSummary]:
     """The newest version of each."""
     styles = Styles(daemon.data)
-    summaries = (_summary(daemon.data, name, max(styles.versions(name), default=0)) for name in styles.names())
+    summaries = (_summary(daemon.data, name, styles.newest(name)) for name in styles.names())
     return [summary for summary in summaries if summary]
 
 
@@ -100,13 +102,13 @@ def try_sensitivity(
         roll = replace(roll, style=replace(roll.style, can_pass=changed.can_pass))
     return Trial(
         can_pass=roll.style.can_pass,
-        grade=Grade(**grade_json(grade_roll(roll), roll.rules)),
+        grade=report_grade(grade_roll(roll), roll.rules),
         defects=sum(entry.counts for entry in roll.entries),
         gained=len(outcome.gained),
         lost=len(lost),
         lost_confirmed=sum(entry.review == "confirmed" for entry in lost),
         lost_dismissed=sum(entry.review == "dismissed" for entry in lost),
         complete=outcome.complete,
-        gained_marks=[mark_of(entry, roll.style.scale) for entry in outcome.gained[:MOST_MARKS]],
+        gained_marks=[map_mark(entry, roll.style.scale) for entry in outcome.gained[:MOST_MARKS]],
         lost_numbers=[entry.number for entry in lost],
     )

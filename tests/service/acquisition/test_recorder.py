@@ -3,9 +3,9 @@ import threading
 import numpy as np
 import pytest
 
-from drivers.recording import Recording, RecordingWriter
-from service.acquisition.recorder import Recorder, RecordingSettings
 from tests.small_line import assemble, assert_in_place, losses, roll
+from weftscan.drivers.recording import Recording, RecordingWriter
+from weftscan.service.acquisition.recorder import Recorder, RecordingSettings
 
 
 def recorder_for(source, folder, **settings):

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from drivers.camera import Calibration, CameraCalibration, Loss, Scale, Strip
-from service.acquisition.columns import find_bad_columns, level_columns
-from service.acquisition.tiler import Tiler
-from service.inspection.pipeline import tiles_of
 from tests.small_line import roll, style
+from weftscan.drivers.source import Calibration, CameraCalibration, Loss, Scale, Strip
+from weftscan.service.acquisition.bad_columns import find_bad_columns, level_columns
+from weftscan.service.acquisition.tiler import Tiler
+from weftscan.service.detection.pipeline import tiles_of
 
 SCALE = Scale(0.14, 0.14)
 PAIR = Calibration(SCALE, (CameraCalibration(256), CameraCalibration(256, x_px=224, offset_lines=3)))

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from benchmarks.rig import Daemon, prepare
-from service.control import Order
-from service.rolls.store import Store
-from service.rolls.summary import roll_json
 from tests.small_line import inspected, roll, style
+from weftscan.service.ipc.control import Order
+from weftscan.service.reports.build import report_roll
+from weftscan.service.storage.store import Store
 
 pytestmark = pytest.mark.system
 
@@ -82,7 +82,7 @@ def test_a_roll_recorded_while_it_is_inspected_replays_to_the_same_defects(prepa
         daemon.link.end_roll()
         daemon.run_on(0.2)
     with Store(prepared[1]) as store:
-        live = roll_json(store.roll(roll_id))
+        live = json.loads(report_roll(store.roll(roll_id)).to_json())
     again = replay(sorted(tmp_path.iterdir(), key=lambda path: path.stat().st_mtime)[1])
     assert len(live["defects"]) >= 3
     # The recording runs on to the end of the strip in which the roll ended.

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from drivers.calibration import load_calibration
-from drivers.errors import InputError
-from drivers.line import LineSettings, check_capacity
-from drivers.recording import Recording
-from service.cli.sources import line_calibration, open_replay, open_source
 from tests.small_line import Even, assemble, record, roll
+from weftscan.drivers.calibration import load_calibration
+from weftscan.drivers.line import LineSettings, check_capacity
+from weftscan.drivers.recording import Recording
+from weftscan.errors import InputError
+from weftscan.service.sources import line_calibration, open_replay, open_source
 
 NARROW = "--set", "camera_px=512"
 

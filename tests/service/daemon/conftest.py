@@ -34,7 +34,7 @@ def replay(weftscan, recording, data):
 @pytest.fixture
 def rewritten(recording, tmp_path):
     """Make a copy of the recording with each strip passed through a function."""
-    from drivers.recording import Recording, RecordingWriter
+    from weftscan.drivers.recording import Recording, RecordingWriter
 
     def rewrite(change):
         source = Recording(recording)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from drivers.errors import InputError
-from service.daemon.config import Config
-from service.daemon.config_file import example_config, load_config
+from weftscan.errors import InputError
+from weftscan.service.daemon.config import Config
+from weftscan.service.daemon.config_file import example_config, load_config
 
 LINE = '[line]\nrecording = "sim:twill"\n'
 

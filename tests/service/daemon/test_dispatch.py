@@ -2,11 +2,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service import VERSION
-from service.daemon import causes
-from service.daemon.dispatch import CREDITS, MAX_RESULTS, SILENCE_S, STRIKES, Dispatcher
-from service.daemon.messages import Border, Done, Hello, Job, Load
-from service.model import Band, Box, Findings, Fragment, Tile
+from weftscan import VERSION
+from weftscan.service.daemon.acquire.dispatch import CREDITS, MAX_RESULTS, SILENCE_S, STRIKES, Dispatcher
+from weftscan.service.ipc.messages import Done, Hello, Job, Load, RollStart
+from weftscan.service.model import Band, Box, Findings, Fragment, GapCause, Tile
 
 PIXELS = np.zeros((10, 10), np.uint8)
 
@@ -68,7 +67,7 @@ class Bench:
         outcomes = []
         while result := self.dispatcher.next_result():
             self.dispatcher.collect()
-            if isinstance(result, Border):
+            if isinstance(result, RollStart):
                 outcomes.append("|")
                 continue
             found = [(one.box.line, one.detectors[0]) for one in result.findings.fragments]
@@ -145,7 +144,7 @@ def test_a_tile_that_keeps_killing_workers_becomes_a_gap_and_spares_the_next():
         bench.kill(b"a")
         bench.join(b"a")
     bench.drain()
-    assert bench.results() == [(0, causes.INSPECTION_FAILED), (10, "twill")]
+    assert bench.results() == [(0, GapCause.INSPECTION_FAILED), (10, "twill")]
 
 
 def test_over_the_byte_budget_cloth_becomes_a_gap():
@@ -153,7 +152,7 @@ def test_over_the_byte_budget_cloth_becomes_a_gap():
     bench.add(10)
     assert bench.dispatcher.held_bytes == 4 * PIXELS.nbytes
     bench.drain()
-    assert [outcome for _, outcome in bench.results()] == 2 * ["twill"] + 6 * [causes.OVERLOAD] + 2 * ["twill"]
+    assert [outcome for _, outcome in bench.results()] == 2 * ["twill"] + 6 * [GapCause.OVERLOAD] + 2 * ["twill"]
 
 
 def test_findings_do_not_pile_up_for_a_keeper_that_reads_none():
@@ -167,14 +166,14 @@ def test_findings_do_not_pile_up_for_a_keeper_that_reads_none():
 def test_each_tile_is_inspected_with_the_style_of_its_own_roll():
     bench = Bench(b"a")
     bench.add(4)
-    bench.dispatcher.mark(Border())
+    bench.dispatcher.mark(RollStart())
     bench.dispatcher.use(b"glass")
     bench.add()
     bench.dispatcher.use(b"")
     bench.add()
     bench.add(edges=None)
     bench.drain()
-    assert bench.results() == [*seen(4), "|", (40, "glass"), (50, causes.NO_STYLE), None]
+    assert bench.results() == [*seen(4), "|", (40, "glass"), (50, GapCause.NO_STYLE), None]
 
 
 def test_findings_that_were_not_asked_for_or_lie_elsewhere_are_not_taken():

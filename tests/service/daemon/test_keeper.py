@@ -9,10 +9,11 @@ import pytest
 
 from benchmarks.kills import trial
 from benchmarks.rig import Daemon, is_gone, until
-from drivers.errors import InputError
-from service.control import Order
-from service.rolls.store import Store
-from service.rolls.summary import roll_json
+from weftscan.errors import InputError
+from weftscan.service.ipc.control import Order
+from weftscan.service.reports.build import report_roll
+from weftscan.service.storage.store import Store
+from weftscan.service.styles.files import Styles
 
 CLOCK = """
 import os, time
@@ -23,7 +24,7 @@ time.time = lambda: real() + int(os.readlink(os.environ["CLOCK_STEP"]))
 
 def stored(data, roll_id):
     with Store(data) as store:
-        return store.header(roll_id), roll_json(store.roll(roll_id))
+        return store.header(roll_id), json.loads(report_roll(store.roll(roll_id)).to_json())
 
 
 def start(daemon, number):
@@ -81,7 +82,7 @@ def test_sigterm_suspends_the_roll_and_a_start_resumes_it(recording, data):
 def test_a_roll_started_while_acquisition_is_down_cannot_pass(recording, data):
     with Daemon(data, recording) as daemon:
         first = start(daemon, "R-1")
-        acquisition = daemon.children("acquire")[0]
+        acquisition = daemon.children("acquisition")[0]
         acquisition.suspend()
         daemon.link.start_roll(Order("R-2"))
         acquisition.kill()
@@ -129,7 +130,7 @@ def test_stuck_children_come_back_and_the_watchdog_is_fed_only_by_progress(recor
         with Daemon(data, recording, env={"NOTIFY_SOCKET": address, "WATCHDOG_USEC": "400000"}) as daemon:
             until(lambda: "WATCHDOG=1" in listen())
             assert heard.index("READY=1") < heard.index("WATCHDOG=1")
-            worker, acquisition = daemon.children("worker")[0], daemon.children("acquire")[0]
+            worker, acquisition = daemon.children("worker")[0], daemon.children("acquisition")[0]
             worker.suspend()
             until(lambda: listen() and is_gone(worker))
             daemon.wait_for(lambda state: listen() and state.workers == 2)
@@ -139,7 +140,7 @@ def test_stuck_children_come_back_and_the_watchdog_is_fed_only_by_progress(recor
             until(lambda: listen() and is_gone(acquisition))
             assert "WATCHDOG=1" not in heard[heard.index(blind) :]
             until(lambda: "WATCHDOG=1" in listen()[heard.index(blind) :])
-            daemon.children("office")[0].kill()
+            daemon.children("background")[0].kill()
             until(lambda: listen() and daemon.metric("process_restarts_total") == 3)
             daemon.process.terminate()
             until(lambda: "STOPPING=1" in listen())
@@ -245,3 +246,9 @@ def test_with_no_style_it_says_so_and_can_be_taught_from_the_passing_cloth(recor
         for path in ("healthz", "readyz"):
             with urllib.request.urlopen(f"http://127.0.0.1:{daemon.port}/{path}") as answer:
                 assert answer.status == 200
+        styles = Styles(daemon.data)
+        styles.save(replace(styles.load("new cloth"), least_mm=5, sensitivity=1.5, classifier="mill"))
+        daemon.link.teach("new cloth", 1.0)
+        until(lambda: styles.newest("new cloth") == 3)
+        again = styles.load("new cloth")
+        assert (again.least_mm, again.classifier, again.sensitivity) == (5, "mill", 1)

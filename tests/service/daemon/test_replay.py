@@ -62,7 +62,7 @@ def test_a_start_at_line_two_to_the_31_changes_nothing(replay, rewritten, inspec
 def test_a_replay_whose_acquisition_dies_never_passes(recording, data):
     with watched_replay(recording, data, "--loop", 100) as running:
         running.run_on(0.1)
-        running.children("acquire")[0].kill()
+        running.children("acquisition")[0].kill()
         roll = printed(running)
     assert not roll["gaps"][-1]["length_known"] and roll["grade"]["verdict"] != "pass"
 

@@ -7,10 +7,10 @@ import pytest
 from benchmarks.browser import chromium
 from benchmarks.rig import free_port, until
 from benchmarks.stock import made_up_roll
-from service.control import KeeperLink
-from service.rolls.store import Store
-from service.web.server import make_server
-from service.web.settings import WebSettings
+from weftscan.service.ipc.control import KeeperLink
+from weftscan.service.storage.store import Store
+from weftscan.service.web.server import make_server
+from weftscan.service.web.settings import WebSettings
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import zipfile
 import pytest
 
 from benchmarks.stock import made_up_roll
-from service.rolls.store import Store
-from service.web import roll_map
+from weftscan.service.storage.store import Store
+from weftscan.service.web import roll_map
 
 MISSED = {"position_m": 9.5, "across_mm": 800, "length_mm": 300, "width_mm": 2, "class": "slub"}
 

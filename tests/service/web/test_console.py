@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 from benchmarks.browser import console_of
 from benchmarks.rig import Daemon, prepare
 from benchmarks.stock import made_up_roll
-from service.rolls.store import Store
-from service.web.users import Users
+from weftscan.service.storage.store import Store
+from weftscan.service.web.users import Users
 
 pytestmark = pytest.mark.system
 
@@ -109,10 +109,10 @@ def test_a_whole_shift_without_a_terminal(page, line, tmp_path):
         shows_as_text(page, STYLE, CLASS)
 
         page.get_by_role("link", name="Live").click()
-        (office,) = daemon.children("office")
-        office.suspend()  # which closes no connection
+        (background,) = daemon.children("background")
+        background.suspend()  # which closes no connection
         expect(page.locator("#alarms")).to_contain_text("No connection")
-        office.kill()
+        background.kill()
         expect(page.locator("#alarms")).not_to_contain_text("No connection")
         daemon.stop()
         expect(status).to_contain_text("No connection")

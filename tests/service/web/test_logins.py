@@ -5,9 +5,9 @@ import subprocess
 import pytest
 
 from benchmarks.rig import WEFTSCAN, free_port
-from drivers.errors import InputError
-from service.web.settings import WebSettings, check_web
-from service.web.users import Users
+from weftscan.errors import InputError
+from weftscan.service.web.settings import WebSettings, check_web
+from weftscan.service.web.users import Users
 
 ANA = {"name": "Åna", "password": "pässword one"}
 OPEN_TO_ALL = ("/api/session", "/healthz", "/readyz")

@@ -1,1 +1,0 @@
-"""Basler line cameras through pypylon. Only `device` and `nodes` load it."""

@@ -1,0 +1,1 @@
+"""Line cameras of any make: their position on the cloth, their alignment and reconnecting them."""

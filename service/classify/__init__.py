@@ -1,0 +1,1 @@
+"""Naming a defect from its picture."""

@@ -1,0 +1,130 @@
+"""`weftscan calibrate`. Stop the service first: a camera has one master."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from weftscan.errors import InputError
+
+if TYPE_CHECKING:
+    from weftscan.drivers.line import LineSettings
+    from weftscan.drivers.source import Calibration
+    from weftscan.kernels.jit import U8
+
+command = typer.Typer(no_args_is_help=True)
+
+Config = Annotated[Path, typer.Option(help="The service's TOML file; its [line] says which cameras.")]
+FIELD_LINES = 1024
+
+
+def line_of(config: Path) -> "LineSettings":
+    from weftscan.service.daemon.config_file import load_config
+
+    if (line := load_config(config).line) is None:
+        raise InputError(f"{config}: has no [line]")
+    return line
+
+
+def _stored(line: "LineSettings") -> "Calibration":
+    """What is known so far: the calibration file, or else the geometry on paper."""
+    from weftscan.drivers.calibration import load_calibration
+    from weftscan.service.sources import open_source
+
+    if line.calibration is None or not line.calibration.exists():
+        return open_source(line.recording).calibration if line.recording else line.planned()
+    stored = load_calibration(line.calibration)
+    if not line.recording and [c.width_px for c in stored.cameras] != [line.camera_px] * len(line.cameras):
+        raise InputError(f"{line.calibration}: is for other cameras than this line's; remove it to start again")
+    return stored
+
+
+def take_pictures(line: "LineSettings", lines: int, moving: bool = False) -> "list[U8]":
+    from weftscan.drivers.cameras.group import Cameras
+    from weftscan.service.commissioning.calibrate import capture
+    from weftscan.service.sources import open_cameras
+
+    # With no overlap assumed, the driver does not shift cameras to fit a geometry that is not yet known.
+    setup = line.model_copy(update={"trigger": "encoder" if moving else "free run"})
+    source = open_cameras(setup, calibration=line.planned(overlap_px=0))
+    if isinstance(source, Cameras):
+        source.start_all()
+    if moving:
+        typer.echo(f"Run the sheets under the cameras now; {lines} lines are taken.", err=True)
+    return capture(source, lines)
+
+
+def _update(config: Path, step: "Callable[[LineSettings, Calibration], Calibration]") -> None:
+    from weftscan.drivers.calibration import save_calibration
+
+    line = line_of(config)
+    if line.calibration is None:
+        raise InputError(f"{config}: [line] names no calibration file")
+    calibration = step(line, _stored(line))
+    save_calibration(line.calibration, calibration)
+    scale = calibration.scale
+    typer.echo(
+        f"{line.calibration}: {scale.mm_per_px:.5f} mm a pixel, {scale.mm_per_line:.5f} mm a line, "
+        f"a view of {calibration.width_px * scale.mm_per_px:.0f} mm"
+    )
+    for number, camera in enumerate(calibration.cameras):
+        flat = (
+            "no bright field yet" if camera.gain is None else f"gain {camera.gain.min():.2f} to {camera.gain.max():.2f}"
+        )
+        typer.echo(f"camera {number}: from column {camera.x_px}, offset {camera.offset_lines} lines, {flat}")
+
+
+@command.command()
+def sheets(out: Path, count: Annotated[int, typer.Option(min=1, max=7, help="One fewer than cameras.")] = 2) -> None:
+    """Write the target as a PDF to print."""
+    from weftscan.errors import refusing
+    from weftscan.files import write_atomically
+    from weftscan.service.commissioning.target import target_pdf
+
+    with refusing(out):
+        write_atomically(out, target_pdf(count))
+
+
+@command.command()
+def dark(config: Config) -> None:
+    """Take the dark field, with the lenses capped."""
+    from weftscan.service.commissioning.calibrate import with_dark
+
+    _update(config, lambda line, known: with_dark(known, take_pictures(line, FIELD_LINES)))
+
+
+@command.command()
+def bright(config: Config) -> None:
+    """Take the bright field, on a plain light surface that is kept moving."""
+    from weftscan.service.commissioning.calibrate import with_bright
+
+    _update(config, lambda line, known: with_bright(known, take_pictures(line, FIELD_LINES)))
+
+
+@command.command()
+def target(
+    config: Config,
+    lines: Annotated[int, typer.Option(min=512, max=32768, help="How many lines to look for the sheets in.")] = 8192,
+    row_mm: Annotated[
+        float | None, typer.Option(min=200, max=300, help="A printed row of markers as you measured it.")
+    ] = None,
+) -> None:
+    """Measure overlaps, offsets and scale. Start it while the machine stands, then run the sheets through."""
+    from weftscan.service.commissioning.calibrate import with_target
+    from weftscan.service.commissioning.target import SPAN_MM
+
+    printed_scale = (row_mm or SPAN_MM) / SPAN_MM
+    _update(config, lambda line, known: with_target(known, take_pictures(line, lines, moving=True), printed_scale))
+
+
+@command.command()
+def length(
+    config: Config,
+    measured_m: Annotated[float, typer.Option(help="A roll's true length.")],
+    reported_m: Annotated[float, typer.Option(help="The length in its record.")],
+) -> None:
+    """Correct the millimetres a line from a measured length."""
+    from weftscan.service.commissioning.calibrate import with_length
+
+    _update(config, lambda _, known: with_length(known, measured_m, reported_m))

@@ -1,0 +1,72 @@
+"""`weftscan teach`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from weftscan.errors import InputError, refusing
+from weftscan.files import write_atomically
+from weftscan.service import api
+from weftscan.service.cli.options import DEFAULT_DATA, Data, Json, MmPerLine, MmPerPx, Sources
+from weftscan.service.cli.styles import sees, style_facts
+from weftscan.service.progress import show
+from weftscan.service.sources import open_source, scale_note
+from weftscan.service.styles.files import Styles
+from weftscan.service.styles.style import HOLE_THAT_MUST_BE_SEEN_MM, Style
+from weftscan.service.teaching.teach_plot import teach_plot
+from weftscan.service.text import printable, table
+from weftscan.service.versions import check_name
+
+
+def command(
+    name: Annotated[str, typer.Argument(metavar="STYLE")],
+    sources: Sources,
+    false_per_100m: Annotated[
+        float, typer.Option("--false-per-100m", min=0.001, max=100, help="False entries allowed in 100 m of full web.")
+    ] = 1.0,
+    mm_per_px: MmPerPx = None,
+    mm_per_line: MmPerLine = None,
+    data: Data = DEFAULT_DATA,
+    as_json: Json = False,
+) -> None:
+
+    check_name(name)
+    if Path(name).is_file() and Path(name).suffix:
+        raise InputError(f"{name}: is a file; the style's name comes first")
+    lesson = api.learn(name, [*sources], mm_per_px, mm_per_line, false_per_100m, show)
+    style, fit = api.save_style(lesson.style, name, data), lesson.fit
+    picture = Styles(data).path(name, style.version).with_suffix(".png")
+    with refusing(data):
+        write_atomically(picture, teach_plot(style, fit))
+    facts = style_facts(style) | {
+        "extrapolated": round(fit.windows_in_budget / fit.windows, 1),
+        "cast_out": round(fit.cast_out / (fit.cast_out + fit.windows), 4),
+        "tried_on_unseen_cloth": lesson.tried_on_unseen_cloth,
+        "picture": str(picture),
+    }
+    if note := scale_note(open_source(sources[0], mm_per_px, mm_per_line), mm_per_px, mm_per_line):
+        print(note, file=sys.stderr)
+    print(json.dumps(facts) if as_json else _lesson_text(style, facts))
+
+
+def _lesson_text(style: Style, facts: dict[str, Any]) -> str:
+    axes = zip(facts["repeat_px"], ("across", "along"), strict=True)
+    repeat = ", ".join(f"{px:.1f} px {axis}" if px else f"none {axis}" for px, axis in axes)
+    reach = f"{facts['extrapolated']:,.0f} times the cloth seen" if facts["extrapolated"] > 1 else "not at all"
+    rows = [
+        ["Repeat", repeat if any(facts["repeat_px"]) else "none found"],
+        ["Cloth", f"{style.taught_m2:.3g} m² fitted; {facts['cast_out']:.1%} was cast out as defects"],
+        ["Thresholds", f"for {style.false_per_100m:g} false in 100 m of full web, extrapolated {reach}"],
+        ["Margins", ", ".join(f"{name} x {margin:g}" for name, margin in style.margins.items())],
+        ["Sees", sees(style) + ("" if facts["tried_on_unseen_cloth"] else " (too little cloth to keep some back)")],
+    ]
+    if style.look.bad_columns:
+        rows.append(["Bad columns", ", ".join(map(str, style.look.bad_columns))])
+    rows.append(["Picture", facts["picture"]])
+    lines = [printable(f"Style {style.name}, version {style.version}"), *(f"  {line}" for line in table(rows, "<<"))]
+    if not style.can_pass:
+        lines.append(f"It misses a {HOLE_THAT_MUST_BE_SEEN_MM:g} mm hole, so no roll can pass with it.")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""The process that reads the cameras and hands tiles to the workers."""

@@ -1,0 +1,269 @@
+"""The inspection line as the keeper knows it: results in, stored defects, alarms and a state out. No sockets."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weftscan.drivers.source import Scale
+from weftscan.errors import InputError
+from weftscan.service.daemon.config import Settings
+from weftscan.service.daemon.keeper.event_log import EventLog
+from weftscan.service.daemon.keeper.open_roll import OpenRoll, Plan
+from weftscan.service.daemon.keeper.roll_queue import RollQueue
+from weftscan.service.daemon.keeper.speed import SpeedMeter
+from weftscan.service.grading.roll import LINE
+from weftscan.service.grading.rules import load_rules
+from weftscan.service.ipc.control import KeeperLink, LiveState, Order, Status
+from weftscan.service.ipc.messages import FromKeeper, Health, Opened, Result
+from weftscan.service.model import Band, Box, DefectKind, Gap, GapCause, Progress
+from weftscan.service.outputs.alarms import Alarms
+from weftscan.service.outputs.metrics import Metrics
+from weftscan.service.outputs.registry import Outputs
+from weftscan.service.storage.store import Store
+from weftscan.service.styles.files import Styles
+
+BEHIND_S = 0.75  # a tile that has waited this long means that alarms are no longer in time
+COMMIT_S = 0.02  # clean bands that come quicker than this share a commit
+GAP_SHOWN_S = 0.5  # so that gaps which come and go read as one state
+
+log = logging.getLogger(__name__)
+
+
+class Line:
+    def __init__(
+        self, config: Settings, store: Store, link: KeeperLink, once: bool, tell: Callable[[FromKeeper], None]
+    ) -> None:
+        data = config.data
+        self.once = once
+        self.events = EventLog()
+        self.speed = SpeedMeter()
+        self.metrics = Metrics(data)
+        self.queue = RollQueue(data, tell)
+        source = config.replay.source if once and config.replay else LINE
+        self.roll = OpenRoll(store, load_rules(config.rolls.rules, data), source, self.events, self.metrics.defects.add)
+        if once:
+            self._resumed: Plan | None = Plan(Styles(data).load(config.style), Order(style=config.style))
+            self.queue.latest = self._resumed
+        else:
+            self._resumed = self.queue.recall(store, config.style)
+        self._configured_style = config.style
+        self._split_m = config.rolls.split_m
+        self.alarms = Alarms(config.alarms)
+        self._outputs = Outputs(dict(config), self.alarms, link)
+        self.opened = Opened(Scale(0.0, 0.0), 0, None)
+        self.reading = False
+        self.outage = ""
+        self.teaching, self.teaching_share = "", 0.0
+        self._health = Health()
+        self._band: Band | None = None
+        self._gap_cause, self._gap_at = "", 0.0
+        self._arrivals: list[float] = []
+        self._committed_arrival = 0.0
+        self._encoder_noted = False
+        self._status = Status.STARTING
+
+    @property
+    def settled(self) -> bool:
+        """Whether acquisition has caught up with every change of roll."""
+        return not self.queue.pending
+
+    def open(self, opened: Opened) -> None:
+        """A new acquisition process knows nothing: tell it the plan in force, then those that were pending."""
+        self.opened = opened
+        self.queue.scale = opened.scale
+        assert self._resumed is not None
+        plans = [self._fitting(plan) for plan in (self._resumed, *self.queue.pending)]
+        self._resumed = None
+        self.queue.pending.clear()
+        for plan in plans:
+            self.queue.pending.append(plan)
+            self.queue.send(plan)
+        self.queue.latest = plans[-1]
+
+    def go(self) -> None:
+        self.reading, self.queue.blind = True, False
+
+    def start_next_roll(self, recording: str) -> None:
+        self._leave_roll("")
+        plan = self.queue.pending.popleft()
+        if plan.roll_id is None:
+            self.alarms.new_roll()
+        self._encoder_noted = False
+        self._gap_cause = ""
+        self.roll.begin(plan, self.opened.scale, recording)
+
+    def interrupt(self) -> None:
+        """Acquisition has died, and nobody knows how much cloth passes until it is back."""
+        if self._resumed is None:
+            plans = [self.roll.plan] * self.roll.begun + list(self.queue.pending)
+            self._resumed, *pending = (replace(plan, late=plan.order is not None) for plan in plans)
+            self.queue.pending = deque(pending)
+        self.queue.blind = True
+        if self.once:
+            self._keep(self._unknown(GapCause.RESTART), None)
+        else:
+            self._leave_roll(GapCause.RESTART)
+        self._band = None
+        self.take_health(Health())
+
+    def close(self) -> None:
+        self._leave_roll("" if self.once else GapCause.SHUTDOWN)
+        self._outputs.close()
+
+    def take_health(self, health: Health) -> None:
+        for warning in set(health.warnings) - set(self._health.warnings):
+            log.warning("%s", warning)
+        self._health = health
+        self.metrics.count_health(health)
+
+    def add(self, result: Result) -> None:
+        band, stages = result.band, self.metrics.stage_seconds
+        started = time.monotonic()
+        metres = band.lines * self.opened.scale.mm_per_line / 1000
+        self.speed.advance(metres, band.arrived, result.seconds.get("worker", 0.0), started)
+        progress = self.roll.join(band, result.findings)
+        joined = time.monotonic()
+        self._keep(progress, result.overview)
+        self._band = band = progress.band
+        if band.arrived:
+            self._arrivals.append(band.arrived)
+        if progress.defects or band.arrived - self._committed_arrival > COMMIT_S:
+            self._commit()
+        stored = time.monotonic()
+        self.metrics.count_band(band, metres)
+        for stage, seconds in (*result.seconds.items(), *result.findings.seconds.items()):
+            stages.add(stage, seconds)
+        stages.add("join", joined - started)
+        stages.add("store", stored - joined)
+        if result.overview is not None:
+            self.events.show(result.overview)
+        if band.gaps:
+            begins = not self._gap_cause
+            self._gap_cause, self._gap_at = band.gaps[0].cause, stored
+            if begins:
+                self.tick(stored)  # the outputs learn of it at once
+        elif stored - self._gap_at > GAP_SHOWN_S:
+            self._gap_cause = ""
+
+    def tick(self, now: float) -> LiveState:
+        self.roll.catch_up()
+        self._check_encoder()
+        self._commit()
+        for defect, name in self.roll.named():
+            self.alarms.named(defect, name, self.opened.scale)
+        if self.settled and self.roll.plan.order is None and self.roll.length_m >= self._split_m:
+            self.queue.end()
+        state = self.state(now)
+        self.alarms.update(state)
+        if state.status != self._status and Status.NOT_INSPECTING in (state.status, self._status):
+            log.warning("%s", f"Not inspecting: {state.reason}" if state.reason else "Inspecting again")
+        self._status = state.status
+        state = replace(state, alarms=self.alarms.active)
+        self._outputs.publish(state)
+        return state
+
+    def state(self, now: float) -> LiveState:
+        plan, scale, health = self.roll.plan, self.opened.scale, self._health
+        reason = self._why_not_inspecting() if self.reading else ""
+        if not self.reading:
+            status = Status.STARTING
+        elif reason:
+            status = Status.NOT_INSPECTING
+        elif self._band is None or self.speed.standing(now):
+            status = Status.STANDING
+        else:
+            status = Status.INSPECTING if self._band.edges else Status.NO_CLOTH
+        return LiveState(
+            status=status,
+            reason=reason,
+            ready=self.reading and not self.outage and bool(health.workers) and not self.roll.failing,
+            roll_id=plan.roll_id,
+            order=plan.order,
+            queued=self.queue.queued,
+            style=plan.style.name if plan.style else "",
+            length_m=self.roll.length_m,
+            travelled_m=self.speed.travelled_m,
+            speed_m_per_min=self.speed.m_per_min(now),
+            mm_per_px=scale.mm_per_px,
+            mm_per_line=scale.mm_per_line,
+            width_px=self.opened.width_px,
+            edges_px=self._band.edges if self._band else None,
+            defects=self.roll.defects,
+            workers=len(health.workers),
+            teaching=self.teaching,
+            teaching_share=self.teaching_share,
+            encoder_supervised=self._outputs.feedback.supervises_encoder,
+            warnings=health.warnings + self._outputs.feedback.warnings,
+            alarms=self.alarms.active,
+        )
+
+    def _why_not_inspecting(self) -> str:
+        health = self._health
+        reasons = (
+            (self.outage, self.outage),
+            (self.roll.plan.style is None, GapCause.NO_STYLE),
+            (self.roll.failing, "results cannot be stored"),
+            (health.fault, health.fault),
+            (self._outputs.feedback.encoder_fault, GapCause.ENCODER),
+            (self._gap_cause, self._gap_cause),
+            (not health.workers, "no worker answers"),
+            (health.oldest_s > BEHIND_S, GapCause.OVERLOAD),
+        )
+        return next((reason for holds, reason in reasons if holds), "")
+
+    def _keep(self, progress: Progress, overview: NDArray[np.uint8] | None) -> None:
+        """The alarms come first: a stop request does not wait for the disk."""
+        self.alarms.see(progress, self.opened.scale, self.speed.travelled_m)
+        self.roll.stage(progress, overview)
+        if any(defect.name == DefectKind.SEAM and not defect.growing for defect in progress.defects):
+            self._at_seam()
+
+    def _commit(self) -> None:
+        self.roll.commit()
+        if self._arrivals:
+            self._committed_arrival, now = self._arrivals[-1], time.monotonic()
+            for arrived in self._arrivals:
+                self.speed.note_latency(now - arrived)
+                self.metrics.latency.observe(now - arrived)
+            self._arrivals.clear()
+
+    def _check_encoder(self) -> None:
+        """Each roll that runs while the encoder is not to be trusted gets a gap of unknown length."""
+        if not (self._outputs.feedback.encoder_fault and self.roll.begun):
+            self._encoder_noted = False
+        elif not self._encoder_noted:
+            self._encoder_noted = True
+            self._keep(self._unknown(GapCause.ENCODER), None)
+
+    def _unknown(self, cause: str) -> Progress:
+        line, width = self._band.end_line if self._band else 0, self.opened.width_px
+        return Progress(Band(line, 0, width, None, (Gap(Box(0, line, width, 0), cause, length_known=False),)))
+
+    def _at_seam(self) -> None:
+        try:
+            self.queue.seam()
+        except InputError as error:
+            log.error("The queued roll could not be started: %s", error)
+
+    def _leave_roll(self, interruption: str) -> None:
+        if progress := self.roll.flush():
+            self._keep(progress, None)
+        self._commit()
+        self.roll.close(interruption)
+
+    def _fitting(self, plan: Plan) -> Plan:
+        """A configured style of another scale stops the start. With any other, the cloth goes uninspected."""
+        try:
+            if plan.style:
+                plan.style.check_scale(self.opened.scale)
+        except InputError as error:
+            if plan.style and plan.style.name == self._configured_style and not self.reading:
+                raise
+            log.error("%s", error)
+            return replace(plan, style=None)
+        return plan

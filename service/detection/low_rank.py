@@ -1,0 +1,63 @@
+"""McDerf features of each patch, against the low-rank background of the teaching cloth."""
+
+from collections.abc import Iterator
+
+from weftscan.kernels import mcderf
+from weftscan.kernels.filters import SHARP, gaussian, smooth_stack
+from weftscan.kernels.jit import F32
+from weftscan.service.detection.area import PATCH, Area, axis
+from weftscan.service.detection.contract import Channel
+from weftscan.service.detection.texture import FeatureMap, TextureDetector
+from weftscan.service.styles.style import State
+
+PATCHES_ALONG_A_YARN = 4
+PICKS = gaussian(0.8)  # of those groups of patches
+RIM_PATCHES = 2  # an error at the border would add up along it like a defect, so the means leave these out
+MIRRORED = 0.7  # where cloth is mirrored it counts twice in a mean
+
+
+class LowRank(TextureDetector):
+    name = "low-rank"
+    channels = (
+        Channel("low-rank", 1.5, overhang=(1, 1), evidence=0.1, style_cue="structure"),
+        Channel("low-rank warp", 2.0, overhang=(5, 1), evidence=0.02),
+        Channel("low-rank weft", 2.0, overhang=(1, 8)),
+    )
+    margins = (2.0, 1.1)
+    sees_patterns = True
+
+    def features(self, area: Area, state: State) -> Iterator[FeatureMap]:
+        return _feature_maps(area)
+
+
+def _patch_rows(area: Area) -> range:
+    end = min(-(-area.core[1] // PATCH), area.box.lines // PATCH)
+    return range(min(area.core[0] // PATCH, end - 1), end)
+
+
+def patch_features(area: Area, orientations: int) -> F32:
+    """The McDerf features (orientations, taps, rows, columns) of the patches that cover the area's core."""
+    rows = _patch_rows(area)
+    maps = mcderf.orientation_maps(area.lines, area.box.x, area.box.width)
+    return mcderf.features(maps[:orientations], rows.start, len(rows))
+
+
+def _feature_maps(area: Area) -> Iterator[FeatureMap]:
+    box, patch_rows, group = area.box, _patch_rows(area), PATCHES_ALONG_A_YARN
+    features = patch_features(area, mcderf.INDEPENDENT)
+    features = features.reshape(-1, *features.shape[2:])
+    count, width = features.shape[1:]
+    top, rim = patch_rows.start * PATCH, RIM_PATCHES * PATCH
+    rows = axis(top, count, PATCH, box.lines)
+    yield FeatureMap("low-rank", features, rows, axis(0, width, PATCH, box.width))
+    # Rows without a halo see mirrored cloth too.
+    first, end = int(not patch_rows.start), count - (patch_rows.stop == box.lines // PATCH)
+    inner = (first, end, RIM_PATCHES, width - RIM_PATCHES)
+    if count >= group and width > 2 * RIM_PATCHES:
+        ends = mcderf.group_sums(features, inner, group, 1)
+        groups = axis(top, ends.shape[1], group * PATCH, box.lines)
+        yield FeatureMap("low-rank warp", ends, groups, axis(rim, ends.shape[2], PATCH, box.width))
+    if width >= 2 * RIM_PATCHES + group:
+        picks = smooth_stack(mcderf.group_sums(features, inner, 1, group), SHARP, PICKS)
+        picks[:, :, :: max(picks.shape[2] - 1, 1)] *= MIRRORED
+        yield FeatureMap("low-rank weft", picks, rows, axis(rim, picks.shape[2], group * PATCH, box.width))

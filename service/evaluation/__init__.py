@@ -1,0 +1,1 @@
+"""Scoring a style on images with known defects."""

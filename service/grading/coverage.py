@@ -1,0 +1,78 @@
+"""How much of a roll was cloth, and how much of that was seen."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from weftscan.service.grading.roll import Roll
+from weftscan.service.model import Box
+
+
+@dataclass(frozen=True)
+class Cloth:
+    """The cloth that a grade speaks of."""
+
+    length_m: float
+    width_mm: float  # the mean
+    no_cloth_m: float = 0.0  # the part of the length with nothing under the cameras
+    gap_m: float = 0.0  # the part of the length not seen across the full width
+    gap_m2: float = 0.0
+    length_known: bool = True
+
+    @property
+    def area_m2(self) -> float:
+        return (self.length_m - self.no_cloth_m) * self.width_mm / 1000
+
+    @property
+    def inspected_m(self) -> float:
+        return max(self.length_m - self.no_cloth_m - self.gap_m, 0.0)
+
+
+def _covered(spans: Iterable[tuple[int, int]]) -> int:
+    total = reached = 0
+    for start, end in sorted(spans):
+        total += max(end - max(start, reached), 0)
+        reached = max(reached, end)
+    return total
+
+
+def _gap_size(boxes: Sequence[Box], line: int, end_line: int, cloth_px: float) -> tuple[int, float]:
+    """The lines and the pixels that the boxes cover between two lines, each counted once."""
+    waiting = sorted(boxes, key=lambda box: -box.line)
+    cuts = sorted({min(max(cut, line), end_line) for box in boxes for cut in (box.line, box.end_line)})
+    active: list[Box] = []
+    lines, pixels = 0, 0.0
+    for start, end in pairwise(cuts):
+        while waiting and waiting[-1].line <= start:
+            active.append(waiting.pop())
+        if active := [box for box in active if box.end_line > start]:
+            lines += end - start
+            # A gap is not cut to the edges: where a camera is blind, nobody knows where the edge is.
+            pixels += (end - start) * min(_covered((box.x, box.end_x) for box in active), cloth_px)
+    return lines, pixels
+
+
+def measure(roll: Roll, line: int = 0, end_line: int | None = None) -> Cloth:
+    """Measure the whole roll, or a piece of it."""
+    end_line = roll.lines if end_line is None else end_line
+    seen = empty = 0
+    pixels = 0.0
+    for stretch in roll.stretches:
+        lines = min(stretch.end_line, end_line) - max(stretch.line, line)
+        if lines > 0 and stretch.kind == "cloth":
+            seen += lines
+            pixels += lines * (stretch.right - stretch.left)
+        elif lines > 0 and stretch.kind == "no cloth":
+            empty += lines
+    gaps = [gap for gap in roll.gaps if gap.box.line <= end_line and gap.box.end_line >= line]
+    width_px = pixels / seen if seen else 0.0
+    gap_lines, gap_pixels = _gap_size([gap.box for gap in gaps], line, end_line, width_px)
+    mm_per_px = roll.style.scale.mm_per_px
+    return Cloth(
+        length_m=roll.metres(end_line - line),
+        width_mm=width_px * mm_per_px,
+        no_cloth_m=roll.metres(empty),
+        gap_m=roll.metres(gap_lines),
+        gap_m2=roll.metres(gap_pixels) * mm_per_px / 1000,
+        length_known=all(gap.length_known for gap in gaps),
+    )

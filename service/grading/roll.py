@@ -1,0 +1,134 @@
+"""A roll's record. Every line in it is counted from the roll's first line."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
+
+from weftscan.drivers.source import Scale
+from weftscan.service.grading.rules import METRIC, Rules
+from weftscan.service.model import Box, Defect, Gap
+
+if TYPE_CHECKING:
+    from weftscan.service.styles.style import Style
+
+LINE = "line"  # the source of every roll that the daemon stores; any other is a replay
+
+State = Literal["open", "suspended", "ended"]
+Review = Literal["confirmed", "dismissed"]
+
+
+@dataclass(frozen=True)
+class StyleFacts:
+    """What a record says of the style that the roll was inspected with."""
+
+    name: str
+    version: int
+    scale: Scale
+    can_pass: bool = True
+    classifier: str | None = None
+    sensitivity: float = 1.0
+    smallest_mm: dict[str, float | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, style: "Style") -> "StyleFacts":
+        smallest = dict(style.smallest_mm)
+        return cls(
+            style.name, style.version, style.scale, style.can_pass, style.classifier, style.sensitivity, smallest
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    """One step of the width log: up to a metre of cloth with its mean edges, or any length without edges."""
+
+    line: int
+    lines: int
+    kind: Literal["cloth", "unseen", "no cloth"]
+    left: float = 0.0
+    right: float = 0.0
+
+    @property
+    def end_line(self) -> int:
+        return self.line + self.lines
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A defect in the record, with the machine's verdict and a person's side by side."""
+
+    number: int  # unique in its roll; negative for one that a person added
+    box: Box
+    peak_x: int
+    peak_line: int
+    score: float
+    detectors: tuple[str, ...]
+    plain_name: str
+    edges: tuple[int, int]
+    growing: bool = False
+    file: str = ""
+    guess: str | None = None  # the classifier's
+    confidence: float | None = None
+    harmless: bool = False
+    review: Review | None = None
+    reviewed_name: str | None = None
+    reviewer: str = ""
+
+    @classmethod
+    def of(cls, defect: Defect, first_line: int, number: int) -> "Entry":
+        box = replace(defect.box, line=defect.box.line - first_line)
+        peak = defect.peak_x, defect.peak_line - first_line
+        return cls(
+            number, box, *peak, defect.score, defect.detectors, defect.name, defect.edges, defect.growing, defect.file
+        )
+
+    @property
+    def machine_name(self) -> str:
+        return self.guess or self.plain_name
+
+    @property
+    def name(self) -> str:
+        """The class in force."""
+        return self.reviewed_name or self.guess or self.plain_name
+
+    @property
+    def counts(self) -> bool:
+        """Whether it is graded."""
+        return self.review == "confirmed" if self.review else not self.harmless
+
+    @property
+    def added(self) -> bool:
+        return self.number < 0
+
+    @property
+    def label(self) -> str:
+        return f"A{-self.number}" if self.added else str(self.number)
+
+
+@dataclass(frozen=True)
+class Roll:
+    style: StyleFacts
+    lines: int
+    stretches: tuple[Stretch, ...]
+    gaps: tuple[Gap, ...]
+    entries: tuple[Entry, ...]  # in cloth order
+    rules: Rules = METRIC
+    source: str = ""
+    # The rest is known for a stored roll only.
+    id: int = 0
+    number: str = ""
+    run: int = 1
+    lot: str = ""
+    state: State = "ended"
+    started: float | None = None  # Unix time
+    ended: float | None = None
+
+    @property
+    def length_m(self) -> float:
+        return self.metres(self.lines)
+
+    def metres(self, lines: float) -> float:
+        return lines * self.style.scale.mm_per_line / 1000
+
+
+def unnumbered(roll_id: int, source: str = LINE) -> str:
+    """What a roll that nobody numbered is called."""
+    return f"{'auto' if source == LINE else 'replay'}-{roll_id}"

@@ -1,0 +1,1 @@
+"""A roll as people and programs read it: the typed report, certificates, overlays and terminal text."""

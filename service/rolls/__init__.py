@@ -1,1 +1,0 @@
-"""The record of each roll: storage, grade and certificate."""

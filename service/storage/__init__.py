@@ -1,0 +1,1 @@
+"""Where rolls are kept. All SQL is in this folder."""

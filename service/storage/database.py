@@ -1,0 +1,72 @@
+"""Opening, migrating and copying the SQLite file."""
+
+import fcntl
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from weftscan.errors import InputError
+
+FILE = "rolls.sqlite"
+MIGRATIONS = Path(__file__).with_name("migrations")
+WAIT_S = 10.0  # for another writer
+LOG_BYTES = 32 << 20  # the write-ahead log shrinks back to this
+
+
+def copy_database(db: sqlite3.Connection, target: Path) -> None:
+    """A consistent copy in one file, taken while others go on writing."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{target.name}.partial")
+    try:
+        with closing(sqlite3.connect(partial)) as copy:
+            db.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrate(db: sqlite3.Connection, data: Path) -> None:
+    scripts = sorted(MIGRATIONS.glob("*.sql"))
+    if _version(db) == len(scripts):
+        return
+    folder = os.open(data, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)  # several processes may start at once
+        version = _version(db)
+        if version > len(scripts):
+            raise InputError(f"{data / FILE}: written by a newer weftscan (format {version}, not {len(scripts)})")
+        if version == 0:
+            db.execute("PRAGMA auto_vacuum = INCREMENTAL")
+        elif version < len(scripts):
+            copy_database(db, data / "backups" / f"format-{version}-{FILE}")
+        db.execute("PRAGMA journal_mode = WAL")
+        for number, script in enumerate(scripts[version:], version + 1):
+            db.executescript(f"BEGIN IMMEDIATE; {script.read_text('utf-8')}; PRAGMA user_version = {number}; COMMIT")
+    finally:
+        os.close(folder)
+
+
+def connect(data: Path) -> sqlite3.Connection:
+    """A connection in autocommit mode to the database in `data`, which is made or brought up to date first."""
+    try:
+        data.mkdir(parents=True, exist_ok=True)
+        db = sqlite3.connect(data / FILE, timeout=WAIT_S, isolation_level=None, check_same_thread=False)
+        try:
+            _migrate(db, data)
+            db.execute("PRAGMA journal_mode = WAL")  # a restored backup comes without
+        except BaseException:
+            db.close()
+            raise
+    except OSError as error:
+        raise InputError(f"{data}: {error.strerror}") from None
+    except sqlite3.Error as error:
+        raise InputError(f"{data / FILE}: {error}") from None
+    db.row_factory = sqlite3.Row
+    db.executescript(f"PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = {LOG_BYTES}")
+    return db

@@ -1,0 +1,286 @@
+"""The stored rolls. Use one Store a thread; any number of processes may have the database open."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from weftscan.drivers.images import decode_image
+from weftscan.drivers.source import Scale
+from weftscan.errors import InputError
+from weftscan.service.grading.grade import Grade, Verdict, grade_roll
+from weftscan.service.grading.roll import Entry, Roll, State, Stretch, StyleFacts, unnumbered
+from weftscan.service.grading.rules import Rules
+from weftscan.service.model import Box, Gap, Picture
+from weftscan.service.storage.database import connect
+from weftscan.service.storage.width_log import settle
+
+MOST_INTEGER = 2**63 - 1
+HEADER = """
+    SELECT id, number, run, lot, style, style_version, state, started, ended, lines * mm_per_line / 1000,
+           (SELECT coalesce(sum(count), 0) FROM class_counts WHERE roll = id), points, points_per_100,
+           iif(state = 'ended' AND graded < changes AND verdict = 'pass', 'incomplete', verdict), held, revision
+    FROM rolls"""  # a pass that has not seen the last edit is not shown as one
+ENTRY = """
+    SELECT number, x, line, width, lines, peak_x, peak_line, score, detectors, plain_name, left_px, right_px,
+           growing, file, guess, confidence, harmless, review, reviewed_name, reviewer
+    FROM defects"""
+ORDERS = {"position": "line, x, number", "worst": "score DESC, number", "newest": "line DESC, number DESC"}
+WITHIN = "started >= coalesce(:since, started) AND started <= coalesce(:until, started)"
+
+
+class NotFound(InputError):
+    """No such roll, defect or revision."""
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """A roll in the history. Its grade is the one last worked out by `Store.regrade`."""
+
+    id: int
+    number: str
+    run: int
+    lot: str
+    style: str
+    style_version: int
+    state: State
+    started: float
+    ended: float | None
+    length_m: float
+    defects: int  # those that count
+    points: int
+    points_per_100: float
+    verdict: Verdict
+    held: bool
+    revision: int
+
+
+def storable(text: str) -> str:
+    """Text that SQLite takes: a file name need not be valid UTF-8."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _header(row: sqlite3.Row) -> Header:
+    values: list[Any] = [*row[:-2], bool(row["held"]), row["revision"]]
+    return Header(*values)
+
+
+def _entry(row: sqlite3.Row) -> Entry:
+    number, x, line, width, lines, peak_x, peak_line, score, detectors, plain_name, left, right = row[:12]
+    growing, file, guess, confidence, harmless, *review = row[12:]
+    box, found_by = Box(x, line, width, lines), tuple(detectors.split(",")) if detectors else ()
+    return Entry(
+        number, box, peak_x, peak_line, score, found_by, plain_name, (left, right), bool(growing), file,
+        guess, confidence, bool(harmless), *review,
+    )  # fmt: skip
+
+
+class Store:
+    def __init__(self, data: Path) -> None:
+        self.data = data
+        self.db = connect(data)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.db.close()
+
+    @contextmanager
+    def transaction(self, write: bool = True) -> Iterator[None]:
+        """All or nothing; with `write` off, one steady view. Keep writes short: the keeper waits for them."""
+        if self.db.in_transaction:
+            yield
+            return
+        self.db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        with self.db:
+            yield
+
+    def one(self, query: str, *values: object) -> sqlite3.Row | None:
+        """A query's first row. A key too large for SQLite matches nothing."""
+        try:
+            rows: list[sqlite3.Row] = self.db.execute(f"{query} LIMIT 1", values).fetchall()
+        except OverflowError:
+            return None
+        return rows[0] if rows else None
+
+    def row(self, roll_id: int, select: str = "SELECT * FROM rolls") -> sqlite3.Row:
+        if (row := self.one(f"{select} WHERE id = ?", roll_id)) is None:
+            raise NotFound(f"no roll with id {roll_id}")
+        return row
+
+    def header(self, roll_id: int) -> Header:
+        return _header(self.row(roll_id, HEADER))
+
+    def roll(self, roll_id: int, entries: bool = True) -> Roll:
+        with self.transaction(write=False):
+            row = self.row(roll_id)
+            query = "SELECT line, lines, kind, left_px, right_px FROM stretches WHERE roll = ? ORDER BY line"
+            stretches = tuple(Stretch(*values) for values in self.db.execute(query, (roll_id,)))
+            query = "SELECT x, line, width, lines, cause, length_known FROM gaps WHERE roll = ? ORDER BY number"
+            gaps = tuple(Gap(Box(*gap[:4]), gap[4], bool(gap[5])) for gap in self.db.execute(query, (roll_id,)))
+            listed = tuple(self.entries(roll_id)) if entries else ()
+        facts, rules = json.loads(row["style_facts"]), json.loads(row["rules"])
+        return Roll(
+            StyleFacts(**facts | {"scale": Scale(**facts["scale"])}),
+            row["lines"],
+            *settle(stretches, gaps, row["width_px"]),
+            listed,
+            Rules(**rules | {"holes": tuple(rules["holes"])}),
+            **{key: row[key] for key in ("source", "id", "number", "run", "lot", "state", "started", "ended")},
+        )
+
+    def search(
+        self,
+        text: str = "",
+        style: str = "",
+        verdict: str = "",
+        since: float | None = None,
+        until: float | None = None,
+        limit: int = 50,
+        offset: int = 0,
+    ) -> list[Header]:
+        """Rolls with `text` in their number, lot or style, newest first."""
+        self.db.create_function("fold", 1, str.casefold, deterministic=True)
+        query = f"""{HEADER}
+            WHERE (:text = '' OR instr(fold(number || char(10) || lot || char(10) || style), :text))
+              AND :style IN ('', style) AND :verdict IN ('', verdict) AND {WITHIN}
+            ORDER BY id DESC LIMIT :limit OFFSET :offset"""
+        words = {"text": storable(text).casefold(), "style": storable(style), "verdict": verdict}
+        page = {"limit": min(limit, MOST_INTEGER), "offset": min(offset, MOST_INTEGER)}
+        return [_header(row) for row in self.db.execute(query, words | page | {"since": since, "until": until})]
+
+    def find(self, name: str) -> int:
+        """The id of a roll number's latest run, or of the run that `NUMBER#RUN` names."""
+        query = (
+            "SELECT id FROM rolls WHERE number = ?1 OR number || '#' || run = ?1 ORDER BY number = ?1 DESC, run DESC"
+        )
+        if (row := self.one(query, storable(name))) is None:
+            raise NotFound(f"no roll numbered {name!r} in {self.data}")
+        return int(row["id"])
+
+    def unfinished(self, source: str | None = None) -> int | None:
+        """The latest roll that is open or suspended, of one source or of any."""
+        query = "SELECT id FROM rolls WHERE state != 'ended' AND source = coalesce(?, source) ORDER BY id DESC"
+        row = self.one(query, source and storable(source))
+        return row["id"] if row else None
+
+    def entries(
+        self,
+        roll_id: int,
+        order: Literal["position", "worst", "newest"] = "position",
+        from_line: int | None = None,
+        to_line: int | None = None,
+        unreviewed: bool = False,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> list[Entry]:
+        """The defects that reach into a range of lines."""
+        self.row(roll_id)
+        query = f"""{ENTRY} WHERE roll = ? AND line + lines > ? AND line < ? {"AND review IS NULL" * unreviewed}
+            ORDER BY {ORDERS[order]} LIMIT ? OFFSET ?"""
+        bounds = (from_line, -MOST_INTEGER), (to_line, MOST_INTEGER), (limit, -1), (offset, 0)
+        values = [usual if given is None else max(min(given, MOST_INTEGER), -MOST_INTEGER) for given, usual in bounds]
+        return [_entry(row) for row in self.db.execute(query, (roll_id, *values))]
+
+    def entry(self, roll_id: int, number: int) -> Entry:
+        if (row := self.one(f"{ENTRY} WHERE roll = ? AND number = ?", roll_id, number)) is None:
+            raise NotFound(f"no defect {number} in the roll with id {roll_id}")
+        return _entry(row)
+
+    def picture_png(self, roll_id: int, number: int) -> bytes | None:
+        row = self.one("SELECT png FROM pictures WHERE roll = ? AND number = ?", roll_id, number)
+        return row["png"] if row else None
+
+    def picture(self, roll_id: int, number: int) -> Picture | None:
+        row = self.one("SELECT x, line, png FROM pictures WHERE roll = ? AND number = ?", roll_id, number)
+        return Picture(row["x"], row["line"], decode_image(row["png"])) if row else None
+
+    def picture_origin(self, roll_id: int, number: int) -> tuple[int, int] | None:
+        """The column and the line of its first pixel."""
+        row = self.one("SELECT x, line FROM pictures WHERE roll = ? AND number = ?", roll_id, number)
+        return (row["x"], row["line"]) if row else None
+
+    def outline(self, roll_id: int, number: int) -> list[tuple[int, int]] | None:
+        row = self.one("SELECT polygon FROM outlines WHERE roll = ? AND number = ?", roll_id, number)
+        return [(x, line) for x, line in json.loads(row["polygon"])] if row else None
+
+    def statistics(self, since: float | None = None, until: float | None = None) -> list[tuple[str, str, int]]:
+        """Style, class and number of the defects that count, commonest first."""
+        query = f"""SELECT style, class, sum(count) AS total FROM rolls JOIN class_counts ON roll = id
+            WHERE {WITHIN} GROUP BY style, class HAVING total > 0 ORDER BY total DESC, style, class"""
+        return [tuple(row) for row in self.db.execute(query, {"since": since, "until": until})]
+
+    def class_names(self, most: int) -> list[str]:
+        """The classes of defects that count, in the order of their first use."""
+        query = "SELECT class FROM class_counts WHERE count > 0 GROUP BY class ORDER BY min(roll), class LIMIT ?"
+        return [name for (name,) in self.db.execute(query, (most,))]
+
+    def classifiers(self, roll_id: int) -> list[str]:
+        """The name and version of each that named some of the roll's defects."""
+        query = "SELECT DISTINCT classifier FROM defects WHERE roll = ? AND classifier IS NOT NULL ORDER BY 1"
+        return [name for (name,) in self.db.execute(query, (roll_id,))]
+
+    def to_grade(self, ended: bool) -> list[int]:
+        """The ended or the running rolls whose grade is behind, newest first. An ended one waits for its classes."""
+        query = """SELECT id FROM rolls WHERE graded < changes AND (state = 'ended') = ?1
+            AND NOT (?1 AND EXISTS (SELECT 1 FROM jobs WHERE kind = 'classify' AND roll = id)) ORDER BY id DESC"""
+        return [roll_id for (roll_id,) in self.db.execute(query, (ended,))]
+
+    def backlog(self) -> dict[str, int]:
+        """How much work of each kind is waiting."""
+        counts = {
+            "classify": "jobs WHERE kind = 'classify'",
+            "outline": "jobs WHERE kind = 'outline'",
+            "certificate": "rolls WHERE certified < changes AND state = 'ended'",
+            "export": "outbox",
+        }
+        return {kind: self.db.execute(f"SELECT count(*) FROM {rows}").fetchone()[0] for kind, rows in counts.items()}
+
+    def touch(self, roll_id: int) -> None:
+        """Note an edit of the record, so that grade and certificate follow."""
+        self.db.execute("UPDATE rolls SET changes = changes + 1 WHERE id = ?", (roll_id,))
+
+    def regrade(self, roll_id: int) -> Grade:
+        """Grade the roll as it stands, and keep the result for its header."""
+        with self.transaction(write=False):
+            changes, roll = self.row(roll_id)["changes"], self.roll(roll_id)
+        grade = grade_roll(roll)
+        self.db.execute(
+            """UPDATE rolls SET graded = ?1, points = ?2, points_per_100 = ?3, verdict = ?4
+            WHERE id = ?5 AND graded < ?1""",
+            (changes, grade.points, grade.points_per_100, grade.verdict, roll_id),
+        )
+        return grade
+
+    def regrade_all(self) -> None:
+        """Bring every header's grade up to date."""
+        for (roll_id,) in self.db.execute("SELECT id FROM rolls WHERE graded < changes").fetchall():
+            self.regrade(roll_id)
+
+    def hold(self, roll_id: int, held: bool) -> None:
+        """A roll on hold keeps its pictures, whatever their age and however full the disk."""
+        self.row(roll_id)
+        self.db.execute("UPDATE rolls SET held = ? WHERE id = ?", (held, roll_id))
+
+    def attach_recording(self, roll_id: int, name: str) -> None:
+        """Tie a sub-folder of the recording folder to a roll, whose hold and age it then shares."""
+        self.db.execute("INSERT OR REPLACE INTO recordings VALUES (?, ?)", (name, roll_id))
+
+    def rename(self, roll_id: int, number: str, lot: str) -> None:
+        """Set a roll's number and lot. A number that has run before makes this its next run."""
+        with self.transaction():
+            row = self.row(roll_id)
+            number = storable(number) or unnumbered(roll_id, row["source"])
+            query = """SELECT coalesce(max(run), 0) + 1 FROM (
+                SELECT run FROM rolls WHERE number = ?1 UNION ALL SELECT run FROM certificates WHERE number = ?1)"""
+            run = row["run"] if number == row["number"] else self.db.execute(query, (number,)).fetchone()[0]
+            query = "UPDATE rolls SET number = ?, run = ?, lot = ? WHERE id = ?"
+            self.db.execute(query, (number, run, storable(lot), roll_id))
+            self.touch(roll_id)

@@ -1,0 +1,89 @@
+"""A style: what good cloth of one kind looks like."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weftscan.drivers.source import Scale
+from weftscan.errors import InputError
+from weftscan.service.model import Look
+
+HOLE_THAT_MUST_BE_SEEN_MM = 5.0
+LEAST_THRESHOLD = 0.5  # workers return nothing fainter on its own
+
+State = dict[str, np.ndarray]  # what one detector has learnt
+
+
+@dataclass(frozen=True)
+class Tail:
+    """One channel on good cloth."""
+
+    level: float  # its usual local level
+    zero: float  # the response, over the local level, that scores 0
+    one: float  # and that scores 1
+    faintest: float  # the least score that good cloth seldom reaches: a defect is followed down to it
+    rims: tuple[float, ...]  # what the outermost rows are multiplied by, then the outermost columns
+
+    @cached_property
+    def rim_shares(self) -> NDArray[np.float32]:
+        return np.array(self.rims, np.float32).reshape(2, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Style:
+    name: str
+    scale: Scale
+    look: Look
+    repeat_px: tuple[float | None, float | None]  # across, along
+    slant: float  # how much the weave leans along one diagonal, as a twill does
+    states: dict[str, State]  # by detector
+    tails: dict[str, Tail]
+    taught_m2: float  # the cloth that the thresholds were fitted on
+    false_per_100m: float
+    sample: NDArray[np.uint8]  # (pieces, lines, width) of teaching cloth, to refit from
+    trial: dict[str, dict[str, float]] = field(default_factory=dict)  # scores of planted flaws, by kind and mm
+    margins: dict[str, float] = field(default_factory=dict)  # by detector; its scores are divided by this
+    version: int = 0
+    sensitivity: float = 1.0
+    least_mm: float = 0.0
+    classifier: str | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 < self.sensitivity <= 1 / LEAST_THRESHOLD:
+            raise InputError(f"sensitivity {self.sensitivity}: it must be above 0 and at most {1 / LEAST_THRESHOLD:g}")
+        if not 0 <= self.least_mm <= HOLE_THAT_MUST_BE_SEEN_MM * 10:
+            raise InputError(f"least size {self.least_mm}: it must be from 0 to {HOLE_THAT_MUST_BE_SEEN_MM * 10:g} mm")
+
+    @property
+    def smallest_mm(self) -> dict[str, float | None]:
+        """The smallest hole, line and stain from which on all sizes are listed at these settings."""
+        smallest: dict[str, float | None] = dict.fromkeys(self.trial)
+        for kind, scores in self.trial.items():
+            for size in sorted(scores, key=float, reverse=True):
+                if scores[size] * self.sensitivity < 1 or (kind != "line" and float(size) < self.least_mm):
+                    break
+                smallest[kind] = float(size)
+        return smallest
+
+    @property
+    def can_pass(self) -> bool:
+        hole = self.smallest_mm.get("hole")
+        return hole is not None and hole <= HOLE_THAT_MUST_BE_SEEN_MM
+
+    def at_threshold(self, threshold: float | None) -> "Style":
+        if threshold is None:
+            return self
+        if not LEAST_THRESHOLD <= threshold < float("inf"):
+            raise InputError(f"threshold {threshold}: it must be a number of {LEAST_THRESHOLD} or more")
+        return replace(self, sensitivity=1 / threshold)
+
+    def check_scale(self, scale: Scale, cloth: str = "this cloth", assumed: bool = False) -> None:
+        if not self.scale.matches(scale):
+            remedy = "that is assumed; --mm-per-px sets it" if assumed else "teach it again at this scale"
+            raise InputError(
+                f"style {self.name!r} was taught at a scale of {self.scale.mm_per_px:.4g} x "
+                f"{self.scale.mm_per_line:.4g} mm a pixel, but {cloth} is at {scale.mm_per_px:.4g} x "
+                f"{scale.mm_per_line:.4g}: {remedy}"
+            )

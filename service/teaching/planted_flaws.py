@@ -1,0 +1,85 @@
+"""How well a style sees: standard defects are planted in teaching cloth, and it has to find them."""
+
+import numpy as np
+
+from weftscan.drivers.source import Scale
+from weftscan.kernels.jit import U8
+from weftscan.service.detection import registry
+from weftscan.service.detection.area import whole_tile
+from weftscan.service.detection.tile_inspector import TileInspector
+from weftscan.service.model import Box
+from weftscan.service.styles.style import Style
+
+# A hole's or a stain's diameter, and a line's width.
+SIZES_MM = {"hole": (1, 1.5, 2, 3, 5, 8), "line": (0.3, 0.5, 1, 2), "stain": (2, 3, 5, 10)}
+LINE_LENGTH_MM = 25
+SHARE_OF_LIGHT = {"line": 0.6, "stain": 0.75}
+PLACES = 8
+MISSES = 1  # allowed among the places
+FAINT_FLAWS = (("line", 0.5), ("line", 1), ("stain", 2))
+SHARE_ADDED = (0.15, 0.35)  # of the faint flaws; over this range the margin narrows
+NEAR_PX = 24
+
+
+def weigh(style: Style, blocks: list[U8], background: int) -> dict[str, float]:
+    """A margin for each published detector, by which its threshold is raised.
+
+    A new lot changes texture more than it changes contrast. So a texture detector is trusted fully only as far as
+    it finds faint defects that the contrast channels miss, as it does on patterned cloth.
+    """
+
+    def scores(name: str) -> np.ndarray:
+        detector = TileInspector(style, name)
+        return np.ravel([_scores(detector, style.scale, blocks, background, *flaw) for flaw in FAINT_FLAWS])
+
+    trusted = np.max([scores(detector.name) for detector in registry.DETECTORS if max(detector.margins) == 1], axis=0)
+    margins = {}
+    for detector in registry.DETECTORS:
+        added = np.mean((trusted < 1) & (scores(detector.name) > trusted + 0.25)) if max(detector.margins) > 1 else 0
+        added = max(added, detector.sees_patterns * np.mean(trusted < 1) / 2)
+        margins[detector.name] = round(float(np.interp(added, SHARE_ADDED, detector.margins)), 2)
+    return margins
+
+
+def try_standard_flaws(style: Style, blocks: list[U8], background: int) -> dict[str, dict[str, float]]:
+    """By kind and size in mm, the score that a flaw reaches at all places but MISSES."""
+    detector = TileInspector(style)
+    room_mm = min(len(blocks[0]) * style.scale.mm_per_line, blocks[0].shape[1] * style.scale.mm_per_px) * 0.4
+    return {
+        kind: {
+            f"{size:g}": sorted(_scores(detector, style.scale, blocks, background, kind, size))[MISSES]
+            for size in sizes
+            if size <= room_mm
+        }
+        for kind, sizes in SIZES_MM.items()
+    }
+
+
+def _scores(
+    detector: TileInspector, scale: Scale, blocks: list[U8], background: int, kind: str, size: float
+) -> list[float]:
+    scores = []
+    for index, place in enumerate(np.random.default_rng(0).uniform(0.3, 0.7, (PLACES, 2))):
+        block = blocks[index % len(blocks)]
+        y, x = place * block.shape
+        cover = _cover(kind, size, scale, np.arange(len(block)) - y, np.arange(block.shape[1]) - x, index)
+        target = background if kind == "hole" else block * SHARE_OF_LIGHT[kind]
+        planted = np.rint(block + cover * (target - block.astype(np.float32))).astype(np.uint8)
+        fragments = detector.inspect(whole_tile(planted)).fragments
+        scores.append(max((fragment.score for fragment in fragments if _near(fragment.box, x, y)), default=0.0))
+    return scores
+
+
+def _cover(kind: str, size_mm: float, scale: Scale, ys: np.ndarray, xs: np.ndarray, index: int) -> np.ndarray:
+    """How much of each pixel the defect covers. Lines run along warp and weft in turn."""
+    along, across = np.abs(ys[:, None]) * scale.mm_per_line, np.abs(xs[None, :]) * scale.mm_per_px
+    if kind == "line":
+        aside, ahead = (across, along) if index % 2 else (along, across)
+        inside = np.minimum(size_mm / 2 - aside, LINE_LENGTH_MM / 2 - ahead)
+    else:
+        inside = size_mm / 2 - np.hypot(along, across)
+    return np.asarray(np.clip(inside / scale.mm_per_px + 0.5, 0, 1))
+
+
+def _near(box: Box, x: float, y: float) -> bool:
+    return box.x - NEAR_PX <= x <= box.end_x + NEAR_PX and box.line - NEAR_PX <= y <= box.end_line + NEAR_PX

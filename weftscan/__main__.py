@@ -1,0 +1,3 @@
+from weftscan.service.cli import main
+
+main()
