@@ -1,5 +1,6 @@
 """The stored form of a line's calibration."""
 
+from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from weftscan.drivers.source import Calibration, CameraCalibration, Scale
+from weftscan.drivers.source import Calibration, CameraCalibration, Scale, Surface
 from weftscan.errors import refusing
 from weftscan.files import read_small, write_atomically
 
@@ -15,6 +16,7 @@ MOST_CAMERAS = 8
 MOST_CAMERA_PX = 16384
 MOST_OFFSET_LINES = 4096
 Pitch = Annotated[float, Field(ge=0.001, le=10)]
+Grey = Annotated[float, Field(ge=0, le=255)]
 
 
 class _StoredCamera(BaseModel):
@@ -23,7 +25,7 @@ class _StoredCamera(BaseModel):
     width_px: int = Field(ge=128, le=MOST_CAMERA_PX)
     x_px: int = Field(ge=0, le=MOST_CAMERAS * MOST_CAMERA_PX)
     offset_lines: int = Field(ge=-MOST_OFFSET_LINES, le=MOST_OFFSET_LINES)
-    dark: list[Annotated[float, Field(ge=0, le=255)]] | None
+    dark: list[Grey] | None
     gain: list[Annotated[float, Field(gt=0, le=16)]] | None
 
     @model_validator(mode="after")
@@ -40,6 +42,7 @@ class StoredCalibration(BaseModel):
     mm_per_px: Pitch
     mm_per_line: Pitch
     cameras: list[_StoredCamera] = Field(min_length=1, max_length=MOST_CAMERAS)
+    background: tuple[Grey, Grey, Grey] | None = Field(default=None, exclude_if=lambda value: value is None)
 
     @model_validator(mode="after")
     def _left_to_right(self) -> Self:
@@ -59,14 +62,18 @@ class StoredCalibration(BaseModel):
             )
             for camera in calibration.cameras
         ]
-        scale = calibration.scale
-        return cls(format=1, mm_per_px=scale.mm_per_px, mm_per_line=scale.mm_per_line, cameras=cameras)
+        scale, background = calibration.scale, astuple(calibration.background) if calibration.background else None
+        return cls(
+            format=1, mm_per_px=scale.mm_per_px, mm_per_line=scale.mm_per_line, cameras=cameras, background=background
+        )
 
     def calibration(self) -> Calibration:
         cameras = tuple(
             CameraCalibration(c.width_px, c.x_px, c.offset_lines, _array(c.dark), _array(c.gain)) for c in self.cameras
         )
-        return Calibration(Scale(self.mm_per_px, self.mm_per_line), cameras)
+        return Calibration(
+            Scale(self.mm_per_px, self.mm_per_line), cameras, Surface(*self.background) if self.background else None
+        )
 
 
 def _array(values: list[float] | None) -> NDArray[np.float32] | None:

@@ -184,7 +184,7 @@ class ImageSource:
         line = 0
         for name, read in self._readers.items():
             pixels = read()
-            yield Strip(0, line, pixels, time.monotonic(), name)
+            yield Strip(0, line, pixels, time.monotonic(), name, joins=False)
             line += len(pixels)
 
 

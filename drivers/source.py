@@ -32,9 +32,28 @@ class CameraCalibration:
 
 
 @dataclass(frozen=True)
+class Surface:
+    """How the background behind the cloth looks once it is shaded, in grey levels over cells of 8 x 8 px."""
+
+    darkest: float
+    lightest: float
+    detail: float  # see `measure_cells`
+
+    @property
+    def grey(self) -> float:
+        return (self.darkest + self.lightest) / 2
+
+
+@dataclass(frozen=True)
 class Calibration:
     scale: Scale
     cameras: tuple[CameraCalibration, ...]  # left to right
+    background: Surface | None = None
+
+    @property
+    def calibrated(self) -> bool:
+        """Whether it has a flat field, and so comes from fixed cameras under a fixed light."""
+        return any(camera.gain is not None for camera in self.cameras)
 
     @property
     def width_px(self) -> int:
@@ -50,7 +69,8 @@ class Strip:
     first_line: int
     pixels: NDArray[np.uint8]  # (lines, width), C order, never changed afterwards
     arrived: float = 0.0  # on the monotonic clock; for latency only
-    file: str = ""  # set for an image file: a whole piece of cloth, of any size, that need not join its neighbours
+    file: str = ""  # where it came from, for the record only
+    joins: bool = True  # if not, it is a whole piece of cloth, of any size, that need not continue the last
 
 
 class LossCause(StrEnum):

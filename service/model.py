@@ -12,6 +12,8 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
+from weftscan.drivers.source import Surface
+
 OVERVIEW_PX = 32  # the side of the cloth that one pixel of an overview stands for
 
 # The bounds are checked on what arrives from another process, so that it is safe to add up and to store.
@@ -28,7 +30,6 @@ class GapCause(StrEnum):
     TOO_MUCH_LIGHT = "too much light"
     SATURATED = "saturated"
     BLURRED = "blurred"
-    CAMERA_SEES_NO_CLOTH = "camera sees no cloth"
     OTHER_CLOTH = "not the style"
     TOO_NARROW = "cloth too narrow"
     OUT_OF_VIEW = "cloth out of view"
@@ -70,6 +71,14 @@ class Box:
     def end_line(self) -> int:
         return self.line + self.lines
 
+    def grown(self, by: int) -> "Box":
+        return Box(self.x - by, self.line - by, self.width + 2 * by, self.lines + 2 * by)
+
+    def overlaps(self, other: "Box") -> bool:
+        return (
+            self.x < other.end_x and other.x < self.end_x and self.line < other.end_line and other.line < self.end_line
+        )
+
     def union(self, other: "Box") -> "Box":
         x, line = min(self.x, other.x), min(self.line, other.line)
         return Box(x, line, max(self.end_x, other.end_x) - x, max(self.end_line, other.end_line) - line)
@@ -86,12 +95,33 @@ class Gap:
 
 @dataclass(frozen=True, slots=True)
 class Look:
-    """What acquisition knows of a style: how its cloth looked when it was taught."""
+    """What acquisition knows of a style: how its cloth and the view looked when it was taught.
+
+    The defaults are those of a style of format 1, which knows only the first four.
+    """
 
     grey: float
-    detail: float  # mean difference between neighbouring pixels, as a share of the grey
+    detail: float  # see `measure_cells`; as a share of the grey
     width_px: int = 0  # of the camera that has the bad columns
     bad_columns: tuple[int, ...] = ()
+    view_px: int = 0
+    coarse_detail: float = 0.0  # the same measure, taken on the cells' greys
+    lights: tuple[float, ...] = (1.0,)  # from the left of the view to its right, as shares of `grey`
+    details: tuple[float, ...] = (1.0,)  # likewise; a lens is sharpest in its middle
+    light_range: tuple[float, float] = (1.0, 1.0)  # within which nearly all blocks kept, as shares of `lights`
+    least_detail: float = 0.4  # that nearly all blocks kept, as a share of `details`
+    background: Surface | None = None
+    insets_px: tuple[int, int] = (0, 0)  # from each side of the view to the cloth; 0 where no edge was in view
+    cloth_px: int = 0  # its width; 0 if that is not known
+
+    def fits(self, view_px: int) -> bool:
+        """Whether this is the view that it was taught in, and not a part of it or another camera's."""
+        return abs(view_px - self.view_px) <= 0.1 * self.view_px
+
+
+def width_tolerance_px(cloth_px: float, mm_per_px: float) -> float:
+    """By how much cloth may be narrower than it was, from tension alone."""
+    return max(0.01 * cloth_px, 5 / mm_per_px)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +135,8 @@ class Band:
     gaps: tuple[Gap, ...] = ()  # no edges and no gaps means "no cloth"
     arrived: float = 0.0  # when the strip that holds `first_line` came, on the monotonic clock
     file: str = ""
+    selvedges: tuple[int, int] = (0, 0)  # px beside each edge that only the hole detector sees; 0 if it is out of view
+    whole: bool = True  # False where the cloth begins at a slant, and is not yet there across its width
 
     @property
     def end_line(self) -> int:
@@ -120,9 +152,12 @@ class Tile:
     above: int
     usable: NDArray[np.uint8]  # 1 for each cell of `pixels` that is cloth to inspect
     overview: NDArray[np.uint8]  # the band's own lines, shrunk by OVERVIEW_PX
-    cuts: tuple[Box, ...] = ()  # notches in the selvedge, which is otherwise not inspected
+    background: tuple[Surface, Surface] | None = None  # at the left and at the right edge, if it is unlike the cloth
+    covered: tuple[Box, ...] = ()  # patches that show neither weave nor background, and are too small to be gaps
+    barred: bool = False  # a seam or a heavy bar crosses it
+    weave: float = 0.0  # the least detail, as a share of the grey, that this cloth has in any good part
     camera_borders: tuple[int, ...] = ()  # the columns at which one camera takes over from another
-    # Grey and detail of `pixels`, shrunk by OVERVIEW_PX, as log ratios to the cloth before. An image has none.
+    # Grey and detail of `pixels`, shrunk by OVERVIEW_PX, as log ratios to the cloth before. 0 where unknown.
     drift: NDArray[np.float32] = field(default_factory=lambda: np.empty((2, 0, 0), np.float32))
 
 
@@ -145,6 +180,7 @@ class Fragment:
     line: str = ""  # "warp" or "weft" if it is long that way
     evidence: Amount = 0.0  # about how many independent samples stand out
     picture: Picture | None = None
+    covered: bool = False  # no weave shows in it, so it may be where a gap begins
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,6 +190,7 @@ class Findings:
     fragments: tuple[Fragment, ...] = ()
     gaps: tuple[Gap, ...] = ()
     seconds: dict[str, Amount] = field(default_factory=dict)  # by stage
+    openings: tuple[Fragment, ...] = ()  # where the background shows
 
     @classmethod
     def unseen(cls, band: Band, cause: GapCause) -> "Findings":

@@ -94,7 +94,7 @@ class Machine:
     def _advance(self, lines: int) -> int:
         """Move the cloth by as many of these lines as are left."""
         while min(map(len, self._rows)) < lines and (strip := next(self._supply, None)):
-            if isinstance(strip, Loss) or strip.file:
+            if isinstance(strip, Loss) or not strip.joins:
                 raise InputError("simulated cameras need a sim: source, or a recording in which nothing was lost")
             pixels = self._script.through_optics(strip.pixels, self._position_m, strip.camera)
             self._rows[strip.camera] = np.concatenate([self._rows[strip.camera], pixels])

@@ -1,180 +1,254 @@
-"""Decides, from pixels alone, which cells of a tile are cloth to inspect and which cannot be seen."""
+"""Where the cloth is in a tile. An edge is where the known background begins, and nothing else is."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from weftscan.kernels.edges import NOISE, Side, bare_ends, find_cut, find_side, peak, profile
+from weftscan.drivers.source import Calibration, Surface
+from weftscan.kernels.edges import bare_cells, find_step, peak, profile, selvedge_width
 from weftscan.kernels.jit import F32, F64, U8
 from weftscan.kernels.shading import CELL
-from weftscan.service.model import Box, Gap, GapCause, Look
+from weftscan.service.acquisition import background
+from weftscan.service.acquisition.edge_tracker import EdgeTracker
+from weftscan.service.model import Box, Look, width_tolerance_px
 
-BLACK = 5.0  # grey; even a dark background returns more light than this
-SATURATED = 250.0
-SAME_SURFACE = 0.2  # the share by which the background's grey may vary
-MARGIN = 8  # cells at each end of the view that are taken to show the background
 LEAST_DETAIL = 1.5  # grey levels; a surface with less is bare whatever the style
-LEAST_SHARE_OF_TAUGHT_DETAIL = 0.25
-END_MARGIN = 6  # cells left out at the frayed beginning and end of the cloth
-NARROWEST = 4  # cells between the selvedges; the detectors need that much
-NARROWING = 2  # cells a band; an edge that comes in faster is torn, and the tear is left in view of the detectors
-PATIENCE = 8  # bands after which a narrower cloth is believed
+WOVEN = 0.2  # of the sharpest columns' detail; those with less are left out of what the cloth is like
+DIRT_SHARE, WIDEST_DIRT = 0.35, 16  # of the way from the background's grey to the cloth's, and cells
+LEAST_RUN = 4  # cells; anything narrower beside the cloth is fringe or dirt
+FRAME_DETAIL = 0.5  # of the cloth's; a smoother thing that lies apart from it is part of the machine
+OUTER_ROWS = 0.2  # the share of a tile's rows that must reach a column, for the edge to lie there
+FRINGE = 2  # cells by which a ragged edge may reach beyond its middle
+MEASURED = 32  # cells of background beside an edge that stand for it
+SEAM_SHADE = 0.25  # rows that differ from the others by this share, all across, may be where other cloth begins
+LEFT, RIGHT = 0, 1
+INWARD = (slice(None), slice(None, None, -1))  # each side's order of columns
 
 
 @dataclass
 class ClothMap:
-    usable: U8
-    edges: tuple[int, int] | None = None
-    gaps: list[Gap] = field(default_factory=list)
-    cuts: list[Box] = field(default_factory=list)
+    """Arrays have a value for each cell of the tile."""
+
+    seen: U8  # 1 where a camera delivered pixels
+    bare: U8  # 1 where they show the background
+    insets: tuple[int, int] | None = None  # cells from each side of the view to the cloth; None if there is none
+    selvedges: tuple[int, int] = (0, 0)  # cells; 0 where the edge is not in view
+    background: tuple[Surface, Surface] | None = None  # beside each edge, if it is distinct from the cloth
+    whole: bool = True
+    barred: bool = False
+    doubted: list[Box] = field(default_factory=list)  # earlier lines, taken for background, that now seem not to be
+
+    @property
+    def inner(self) -> slice:
+        """The columns between the selvedges."""
+        if self.insets is None:
+            return slice(0, 0)
+        first, last = (inset + selvedge for inset, selvedge in zip(self.insets, self.selvedges, strict=True))
+        return slice(first, max(self.seen.shape[1] - last, first))
 
 
 class EdgeFinder:
-    """Follows the cloth from tile to tile. `shares` is empty for an image, whose border hides nothing."""
+    """Follows one unbroken piece of web from tile to tile."""
 
-    def __init__(self, look: Look | None, shares: list[tuple[int, int]], background: float | None = None) -> None:
-        self.background = background  # its grey, as last seen beside cloth
-        self._look = look
-        self._shares = shares
-        self._sides: list[Side | None] = [None, None]
-        self._doubted = [0, 0]
-        self._followed = False
-        self._tiles = 0
+    def __init__(self, look: Look | None, calibration: Calibration, last_seen: Surface | None = None) -> None:
+        self._look, self._calibration = look, calibration
+        known = last_seen or (look.background if look else None) or calibration.background
+        self._surfaces = [known, known]
+        self._tracker = EdgeTracker(calibration.scale)
+        self._selvedges = [0, 0]
+        self._tiles = 0  # with cloth
+        self._distinct = True
+        self._beginning = True  # the cloth has yet to fill its width
+        self._guessed: tuple[Surface, Box] | None = None
 
-    def find(self, grey: F32, detail: F32, area: Box, missing: list[Box]) -> ClothMap:
+    @property
+    def background(self) -> Surface | None:
+        """As last seen beside cloth."""
+        return self._surfaces[LEFT] or self._surfaces[RIGHT]
+
+    def find(self, grey: F32, detail: F32, area: Box, missing: list[Box], joins: bool) -> ClothMap:
         """`area` is the tile with its halo; `missing` are the parts of it that hold no pixels."""
         seen = np.ones(grey.shape, np.uint8)
         for box in missing:
             # One cell more on each side: cloth need not join across a loss.
             top, bottom = (box.line - area.line) // CELL - 1, (box.end_line - area.line) // CELL + 2
             seen[max(top, 0) : bottom, box.x // CELL : -(-box.end_x // CELL)] = 0
-        cloth_map = ClothMap(np.zeros_like(seen))
-        if not seen.any():
-            return cloth_map
+        known = np.flatnonzero(seen.any(axis=0))
+        if not len(known):
+            return ClothMap(seen, seen)
+        hidden = int(known[0]), grey.shape[1] - 1 - int(known[-1])
+        bare, counts, insets = self._by_background(grey, detail, seen)
+        if insets is None:
+            self._beginning = True
+            return ClothMap(seen, bare)
+        cloth = seen - bare
+        rows = cloth[:, insets[LEFT] : grey.shape[1] - insets[RIGHT] : 4].sum(axis=1, dtype=np.int32)
+        full = np.flatnonzero(2 * rows >= rows.max())
         if missing:
             grey, detail = _filled(grey, seen), _filled(detail, seen)
-        greys, details = profile(grey), profile(detail)
-        sharpest = peak(details)
-        for share, cause in self._blind(greys, details + NOISE > 0.35 * (sharpest + NOISE), seen):
-            cloth_map.gaps.append(Gap(replace(area, x=share[0], width=share[1] - share[0]), cause))
-            seen[:, max(share[0] // CELL - 1, 0) : -(-share[1] // CELL) + 1] = 0
-        known = np.flatnonzero(seen.any(axis=0))
-        if 0 < len(known) < len(details):
-            sharpest = peak(details[known])
-        if not len(known) or not self._is_cloth(greys[known], details[known], sharpest):
-            if len(known) and self._shares and (hidden := self._hidden_cloth(greys[known])):
-                left, right = int(known[0]) * CELL, int(known[-1] + 1) * CELL
-                cloth_map.gaps.append(Gap(replace(area, x=left, width=right - left), hidden))
-            self._followed = self._followed and bool(cloth_map.gaps or missing)
-            return cloth_map
-        self._follow(greys, details, known, sharpest)
-        left, right = (side.inset if side else 0 for side in self._sides)
-        cloth_map.edges = (left * CELL, (len(greys) - right) * CELL if right else area.width)
-        first, last = (side.inset + side.selvedge if side else 0 for side in self._sides)
-        inner = slice(first, max(len(greys) - last, first))
-        cloth_map.usable[:, inner] = seen[:, inner]
-        if inner.stop - inner.start < NARROWEST:
-            cloth_map.gaps.append(
-                Gap(replace(area, x=left * CELL, width=cloth_map.edges[1] - left * CELL), GapCause.TOO_NARROW)
-            )
-        if not self._mask_cloth_end(grey, detail, inner, cloth_map.usable) and not missing:
-            cloth_map.cuts = self._cuts(grey, detail, area)
-        cloth_map.gaps += self._out_of_view(area, seen)
-        return cloth_map
-
-    def _is_cloth(self, greys: F64, details: F64, sharpest: float) -> bool:
-        if self._look is None:
-            return sharpest >= LEAST_DETAIL
-        sharp = greys[details >= sharpest]
-        grey = float(sharp.sum()) / len(sharp)
-        return sharpest >= max(LEAST_DETAIL, LEAST_SHARE_OF_TAUGHT_DETAIL * self._look.detail * grey)
-
-    def _hidden_cloth(self, greys: F64) -> str:
-        """A view without weave is empty only if it looks like the background. Otherwise, why its cloth is not seen."""
-        middle = float(np.median(greys))
-        backgrounds = (greys[:MARGIN].mean(), greys[-MARGIN:].mean()) if self.background is None else (self.background,)
-        if middle > SATURATED and self.background is not None and self.background < SATURATED - BLACK:
-            return GapCause.TOO_MUCH_LIGHT
-        return (
-            ""
-            if any(abs(middle - grey) < SAME_SURFACE * (grey + 2 * BLACK) for grey in backgrounds)
-            else GapCause.BLURRED
+        greys, details = (profile(cells if len(full) == len(cells) else cells[full]) for cells in (grey, detail))
+        if self._is_empty(grey, detail, details[known], area, joins):
+            return ClothMap(seen, seen)
+        lost = [side for side in (LEFT, RIGHT) if not hidden[side] and not (self._tiles and insets[side])]
+        if lost and (steps := self._adopt_margins(grey, detail, greys, details, lost, insets, hidden)):
+            bare, counts, found = self._by_background(grey, detail, seen)
+            insets = [
+                steps.get(side, inset) if not self._distinct else inset for side, inset in enumerate(found or insets)
+            ]
+        insets = [self._past_dirt(side, inset, greys) for side, inset in enumerate(insets)]
+        seam = self._has_seam(grey, insets, full)
+        if seam and self._distinct:  # the narrower of the two pieces counts
+            insets = [
+                inset and inset + int(np.argmax(counts[way][inset:] >= 0.97 * counts.max()))
+                for inset, way in zip(insets, INWARD, strict=True)
+            ]
+        measured = [None if hidden[side] else insets[side] for side in (LEFT, RIGHT)]
+        left, right = self._tracker.follow(measured, grey.shape[1], afresh=seam or self._beginning)
+        for side, inset in enumerate(insets):
+            if inset and not hidden[side] and inset == (left, right)[side]:
+                self._measure_side(side, inset, grey, detail, greys, details, seen)
+        self._tiles += 1
+        return ClothMap(
+            seen,
+            bare,
+            (left, right),
+            (self._selvedges[LEFT] * bool(left), self._selvedges[RIGHT] * bool(right)),
+            self._both_surfaces(),
+            self._has_begun(bare[0, left : grey.shape[1] - right]),
+            seam,
+            self._doubted(),
         )
 
-    def _blind(self, greys: F64, cloth: np.ndarray, seen: U8) -> list[tuple[tuple[int, int], GapCause]]:
-        """Cameras that are dark, or that show no cloth where their neighbours or the last tile say there is some."""
-        blind = []
-        for share in self._shares or [(0, len(greys) * CELL)]:
-            low, high = -(-share[0] // CELL), share[1] // CELL
-            dark = low < high and not np.count_nonzero(greys[low:high] >= BLACK)
-            bare = np.count_nonzero(cloth[low + 1 : high - 1]) < 0.02 * (high - low - 2)
-            if not (dark or bare) or not seen[:, low:high].any():
-                continue
-            if dark:
-                blind.append((share, GapCause.NO_LIGHT))
-            elif self._expects_cloth(low, high, cloth):
-                blind.append(
-                    (share, GapCause.SATURATED if greys[low:high].mean() > SATURATED else GapCause.CAMERA_SEES_NO_CLOTH)
-                )
-        return blind
+    def _both_surfaces(self) -> tuple[Surface, Surface] | None:
+        known = self.background
+        return (self._surfaces[LEFT] or known, self._surfaces[RIGHT] or known) if known and self._distinct else None
 
-    def _expects_cloth(self, low: int, high: int, cloth: np.ndarray) -> bool:
-        if self._followed:
-            left, right = (side.inset if side else 0 for side in self._sides)
-            return min(high, len(cloth) - right) - max(low, left) > 4 * NARROWING
-        return bool((low >= 4 and cloth[low - 4 : low - 1].all()) or cloth[high + 1 : high + 4].sum() == 3)
+    def _by_background(self, grey: F32, detail: F32, seen: U8) -> tuple[U8, F32, list[int] | None]:
+        """The bare cells, the number of others in each column, and the cloth's insets if there is any."""
+        columns, surfaces = grey.shape[1], self._both_surfaces()
+        left, right = np.array(
+            [background.limits(each) for each in surfaces] if surfaces else [(1, 0, 0)] * 2, np.float32
+        )
+        limits = left[:, None] + (right - left)[:, None] * (np.arange(columns, dtype=np.float32) / columns)
+        bare, (counts, details) = bare_cells(grey, detail, seen, limits)
+        solid = np.concatenate([[False], counts >= max(OUTER_ROWS * counts.max(), 1), [False]])
+        ends = np.flatnonzero(solid[1:] != solid[:-1]).reshape(-1, 2).tolist()
+        runs = [(a, b, details[a:b].sum() / counts[a:b].sum()) for a, b in ends if b - a >= LEAST_RUN]
+        if not runs:
+            return bare, counts, None
+        widest = max(runs, key=lambda run: run[1] - run[0])
+        runs = [run for run in runs if run[2] >= FRAME_DETAIL * widest[2] or run[1] - run[0] > columns // 10]
+        insets = [runs[0][0], columns - runs[-1][1]]
+        for side, way in enumerate(INWARD):
+            beside = counts[way][insets[side] :][: FRINGE + 1]
+            insets[side] += min(int((2 * beside < counts.max()).cumprod().sum()), FRINGE) * bool(insets[side])
+        return bare, counts, insets
 
-    def _follow(self, greys: F64, details: F64, known: np.ndarray, sharpest: float) -> None:
-        hidden = (int(known[0]), len(greys) - 1 - int(known[-1]))
-        for index, order in enumerate((slice(None), slice(None, None, -1))):
-            before = self._sides[index]
-            if hidden[index] and self._followed:
-                continue
-            view = slice(hidden[index], len(greys) - hidden[1 - index])
-            side = find_side(greys[order][view], details[order][view], sharpest)
-            side = side and side._replace(inset=side.inset + hidden[index])
-            if side and before:
-                side = side._replace(selvedge=max(side.selvedge, before.selvedge - (self._tiles % 16 == 0)))
-            torn = self._followed and side and side.inset > (before.inset if before else 0) + NARROWING
-            self._doubted[index] = self._doubted[index] + 1 if torn else 0
-            if not 0 < self._doubted[index] <= PATIENCE:
-                self._sides[index] = side
-        self.background = next((side.background[0] for side in self._sides if side), self.background)
-        self._followed = self._followed or not any(hidden)
-        self._tiles += 1
+    def _past_dirt(self, side: int, inset: int, greys: F64) -> int:
+        """Dirt and shadow on the background beside an edge are nearer its grey than the cloth's."""
+        surface, beside = self._surfaces[side], greys[INWARD[side]][inset:][: 2 * WIDEST_DIRT]
+        if not (inset and surface and self._distinct) or len(beside) < 2 * WIDEST_DIRT:
+            return inset
+        apart = np.abs(beside - surface.grey)
+        return inset + int(np.argmax(apart[:WIDEST_DIRT] >= DIRT_SHARE * apart[WIDEST_DIRT:].mean()))
 
-    def _mask_cloth_end(self, grey: F32, detail: F32, inner: slice, usable: U8) -> bool:
-        """Leave out the bare rows before the cloth's beginning or after its end; say whether there were any."""
-        side = self._sides[0] or self._sides[1]
-        if side is None or inner.start == inner.stop:
+    def _is_empty(self, grey: F32, detail: F32, details: F64, area: Box, joins: bool) -> bool:
+        """With no background known, an even view before any cloth is taken for it, until the margins show better."""
+        if self.background or self._tiles or (self._look and not joins):
             return False
-        before, after = bare_ends(grey, detail, inner.start, inner.stop, side.background)
-        if before:
-            usable[: before + END_MARGIN] = 0
-        if after:
-            usable[max(len(usable) - after - END_MARGIN, 0) :] = 0
-        return bool(before or after)
+        surface = background.measure_surface(grey, detail)
+        least = max(LEAST_DETAIL, background.BARE * self._look.detail * surface.grey if self._look else 0)
+        if peak(details) >= least or surface.grey < background.BLACK:
+            return False
+        self._guessed = surface, area.union(self._guessed[1]) if self._guessed else area
+        return True
 
-    def _cuts(self, grey: F32, detail: F32, area: Box) -> list[Box]:
-        cuts = []
-        for side, right in zip(self._sides, (False, True), strict=True):
-            top, bottom, depth = find_cut(grey, detail, *side, right) if side else (0, 0, 0)
-            if side and top < bottom:
-                x = grey.shape[1] - side.inset - depth if right else side.inset
-                cuts.append(Box(x * CELL, area.line + top * CELL, depth * CELL, (bottom - top) * CELL))
-        return cuts
-
-    def _out_of_view(self, area: Box, seen: U8) -> list[Gap]:
-        """How much cloth lies beyond the outer cameras cannot be known, so a token width stands for it."""
-        if not self._shares or all(self._sides):
+    def _doubted(self) -> list[Box]:
+        guessed, self._guessed = self._guessed, None
+        if guessed is None or (self.background and background.same_surface(self.background, guessed[0])):
             return []
-        width = max(CELL, area.width // 100)
-        rims = zip(self._sides, (0, -1), (0, area.width - width), strict=True)
-        return [
-            Gap(replace(area, x=x, width=width), GapCause.OUT_OF_VIEW)
-            for side, column, x in rims
-            if side is None and seen[:, column].any()
-        ]
+        return [guessed[1]]
+
+    def _adopt_margins(
+        self,
+        grey: F32,
+        detail: F32,
+        greys: F64,
+        details: F64,
+        sides: list[int],
+        insets: list[int],
+        hidden: tuple[int, int],
+    ) -> dict[int, int]:
+        """Take a margin beyond an abrupt step for the background, unless it may be cloth that cannot be seen."""
+        columns, sharpest = len(greys), peak(details[hidden[LEFT] : len(details) - hidden[RIGHT]])
+        steps = {side: find_step(greys[INWARD[side]].copy(), details[INWARD[side]].copy(), sharpest) for side in sides}
+        left, right = (steps.get(side) or insets[side] or hidden[side] for side in (LEFT, RIGHT))
+        if left + right >= columns:
+            return {}
+        woven = left + np.flatnonzero(details[left : columns - right] >= WOVEN * peak(details[left : columns - right]))
+        cloth = background.measure_surface(greys[woven].astype(np.float32), details[woven].astype(np.float32))
+        adopted: dict[int, int] = {}
+        for side, step in sorted(steps.items(), key=lambda item: item[1]):
+            if not step:
+                continue
+            margin = background.measure_surface(
+                *(cells[:, INWARD[side]][:, : max(step - 1, 1)] for cells in (grey, detail))
+            )
+            if background.could_be_background(margin, cloth) and self._may_adopt(
+                margin, cloth, side, step, (left, right), adopted
+            ):
+                self._surfaces[side], adopted[side] = margin, step
+        for side in adopted:
+            if not insets[1 - side] and 1 - side not in adopted:
+                self._surfaces[1 - side] = None
+        if adopted or not self._tiles:
+            self._distinct = all(background.is_distinct(each, cloth) for each in self._surfaces if each)
+        return adopted
+
+    def _may_adopt(
+        self, margin: Surface, cloth: Surface, side: int, step: int, insets: tuple[int, int], adopted: dict[int, int]
+    ) -> bool:
+        look, view_px, calibrated = self._look, self._calibration.width_px, self._calibration.calibrated
+        if any(known and background.same_surface(known, margin) for known in self._surfaces):
+            return True
+        if look and look.cloth_px and all(insets):
+            tolerance = width_tolerance_px(look.cloth_px, self._calibration.scale.mm_per_px)
+            return view_px - sum(insets) * CELL >= look.cloth_px - tolerance
+        if self._tiles:  # in mid-roll, only where the edge was or has just come into view
+            return step * CELL <= self._tracker.insets[side] * CELL + background.NEAR_SHARE * view_px / 2
+        if look is None:
+            return True
+        if calibrated and not look.fits(view_px) and (adopted or self.background):
+            return False  # under an even light, the background is the same on both sides
+        dark = margin.grey < background.DARK_SHARE * cloth.grey
+        return background.is_expected(look, side, step * CELL, view_px, dark, calibrated)
+
+    def _measure_side(self, side: int, inset: int, grey: F32, detail: F32, greys: F64, details: F64, seen: U8) -> None:
+        """The selvedge's width, and the background as it slowly changes with the light."""
+        way = INWARD[side]
+        width = selvedge_width(greys[way][inset:].copy(), details[way][inset:].copy())
+        self._selvedges[side] = max(width, self._selvedges[side] - (self._tiles % 16 == 0))
+        beside = slice(max(inset - FRINGE - MEASURED, 0), max(inset - 2 * FRINGE, 0))
+        if self._tiles % 4 == 0 and self._distinct and beside.stop and seen[:, way][:, beside].all():
+            margin, known = (
+                background.measure_surface(grey[:, way][:, beside], detail[:, way][:, beside]),
+                self._surfaces[side],
+            )
+            if known is None or background.same_surface(known, margin):
+                self._surfaces[side] = margin
+
+    def _has_seam(self, grey: F32, insets: list[int], full: np.ndarray) -> bool:
+        rows = np.sort(grey[:, insets[LEFT] : grey.shape[1] - insets[RIGHT] : 16], axis=1)
+        if len(full) < len(grey) or not rows.size:
+            return False
+        shades = np.sort(rows[:, rows.shape[1] // 2])
+        return bool(np.abs(shades[[0, -1]] - shades[len(shades) // 2]).max() > SEAM_SHADE * shades[len(shades) // 2])
+
+    def _has_begun(self, first_row: U8) -> bool:
+        """Whether a head that is cut at a slant has passed."""
+        missing = int(np.count_nonzero(first_row))
+        self._beginning = self._beginning and missing > (LEAST_RUN if self._tiles > 1 else len(first_row) // 4)
+        return not self._beginning
 
 
 def _filled(cells: F32, seen: U8) -> F32:

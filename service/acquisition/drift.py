@@ -6,10 +6,8 @@ import numpy as np
 
 from weftscan.kernels.filters import pool
 from weftscan.kernels.jit import F32, U8
-from weftscan.kernels.shading import CELL
-from weftscan.service.model import OVERVIEW_PX
+from weftscan.service.acquisition.weave_check import SIDE
 
-SIDE = OVERVIEW_PX // CELL
 REMEMBERED = 15
 EVERY = 4  # tiles; with REMEMBERED, a change has to last a metre to become the new normal
 FLOORS = np.array([4, 2], np.float32)[:, None, None]  # grey levels, which keep ratios of small numbers calm
@@ -22,8 +20,8 @@ class Drift:
         self._tiles = 0
 
     def measure(self, grey: F32, detail: F32, usable: U8) -> F32:
-        """(2, rows, columns) log ratios of grey and of detail to each column's median; 0 where either is unknown."""
-        levels = np.log(np.array([pool(grey, SIDE, SIDE), pool(detail, SIDE, SIDE)]) + FLOORS)
+        """(2, rows, columns) log ratios of the blocks' grey and detail to each column's median, or 0."""
+        levels = np.log(np.array([grey, detail]) + FLOORS)
         if not levels.size:
             return levels
         whole = pool(usable.min(axis=0, keepdims=True).astype(np.float32), 1, SIDE)[0] == 1

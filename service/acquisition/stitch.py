@@ -83,7 +83,6 @@ class Stitcher:
             _CameraColumns(camera, share, first_line)
             for camera, share in zip(calibration.cameras, shares(calibration), strict=True)
         ]
-        self.camera_borders = tuple(lane.x for lane in self._lanes[1:])
         ends = [0, *(lane.x + lane.width for lane in self._lanes[:-1])]
         self._uncovered = [(end, lane.x) for end, lane in zip(ends, self._lanes, strict=True) if end < lane.x]
 

@@ -1,20 +1,15 @@
 """Turns strips into tiles."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from weftscan.drivers.source import Calibration, CameraCalibration, Loss, Strip
-from weftscan.kernels.filters import pool
 from weftscan.kernels.jit import U8
-from weftscan.kernels.shading import CELL, measure_cells
-from weftscan.service.acquisition.bad_columns import level_columns
 from weftscan.service.acquisition.camera_health import CameraHealth
-from weftscan.service.acquisition.cloth_edges import EdgeFinder
-from weftscan.service.acquisition.drift import SIDE, Drift
-from weftscan.service.acquisition.stitch import Stitcher, shares
-from weftscan.service.model import OVERVIEW_PX, Band, Box, Gap, Look, Tile
+from weftscan.service.acquisition.piece import Piece
+from weftscan.service.acquisition.stitch import Stitcher
+from weftscan.service.model import OVERVIEW_PX, Box, Look, Tile
 
 CORE_LINES = 256
 HALO_LINES = 32
@@ -35,16 +30,19 @@ class Tiler:
         self._allocate = allocate
         self._look = look
         self._stitcher: Stitcher | None = None
-        self._edge_finder = EdgeFinder(look, shares(calibration))
-        self.camera_health = CameraHealth(look, shares(calibration))
-        self._drift: Drift | None = None
-        self._first_line = 0  # of the roll: no halo reaches before it
-        self._line = 0  # where the next core begins
+        self._piece = Piece(calibration, look, joins=True, background=None)
+        self._first_line = 0  # of the piece: no halo reaches before it
+        self._line = 0  # where the next band begins
         self._core_end = 0
+        self._file = ""
+
+    @property
+    def camera_health(self) -> CameraHealth:
+        return self._piece.health
 
     def push(self, event: Strip | Loss) -> list[Tile]:
-        if isinstance(event, Strip) and event.file:
-            return self._cut_image(event)
+        if isinstance(event, Strip) and not event.joins:
+            return self._cut_alone(event)
         if self._stitcher is None:
             self._stitcher = Stitcher(self._calibration, event.first_line)
             self._begin(event.first_line)
@@ -59,8 +57,7 @@ class Tiler:
         """Cut all the lines that every camera has delivered, then begin afresh."""
         tiles = self._cut_to(self._stitcher, self._stitcher.complete_line) if self._stitcher else []
         self._look = look
-        self._edge_finder = EdgeFinder(look, shares(self._calibration), self._edge_finder.background)
-        self.camera_health = CameraHealth(look, shares(self._calibration))
+        self._piece = Piece(self._calibration, look, joins=True, background=self._piece.edge_finder.background)
         self._begin(self._line)
         return tiles
 
@@ -76,32 +73,28 @@ class Tiler:
         tiler = Tiler(Calibration(self._calibration.scale, (CameraCalibration(side),)), Look(grey=128, detail=1))
         for index, writeable in enumerate((True, False)):
             pixels = np.random.default_rng(0).integers(256, size=(side, side), dtype=np.uint8)
-            pixels[:, :64] = pixels[:, -64:] = 0
+            pixels[:, :64] = pixels[:, -64:] = 250
             pixels.flags.writeable = writeable
             tiler.push(Strip(0, index * side, pixels))
 
     def _begin(self, line: int) -> None:
-        # Cores end one halo before the end of a strip, so that no tile waits for the next strip.
+        # Bands end one halo before the end of a strip, so that no tile waits for the next strip.
         lag = -min(0, *(camera.offset_lines for camera in self._calibration.cameras)) % CORE_LINES
         self._first_line = self._line = line
-        self._drift = Drift()
         self._core_end = line + max((CORE_LINES - HALO_LINES - lag) // OVERVIEW_PX, 1) * OVERVIEW_PX
 
-    def _cut_image(self, strip: Strip) -> list[Tile]:
+    def _cut_alone(self, strip: Strip) -> list[Tile]:
         lines, width = strip.pixels.shape
         calibration = Calibration(self._calibration.scale, (CameraCalibration(width),))
         stitcher = Stitcher(calibration, strip.first_line)
         stitcher.add(strip)
-        piece = Tiler(calibration, self._look)
-        piece._edge_finder, piece.camera_health = EdgeFinder(self._look, []), CameraHealth(self._look, [])
-        piece._first_line = piece._line = strip.first_line
-        piece._core_end = strip.first_line + CORE_LINES
-        tiles = piece._cut_to(stitcher, strip.first_line + lines)
-        return [replace(tile, band=replace(tile.band, file=strip.file)) for tile in tiles]
+        self._piece, self._file = Piece(calibration, self._look, joins=False, background=None), strip.file
+        self._begin(strip.first_line)
+        return self._cut_to(stitcher, strip.first_line + lines)
 
     def _cut_to(self, stitcher: Stitcher, end_line: int) -> list[Tile]:
         tiles = []
-        while self._core_end + HALO_LINES <= end_line:
+        while self._core_end + HALO_LINES < end_line:
             tiles.append(self._cut(stitcher, self._core_end, HALO_LINES))
         if self._line < end_line:
             tiles.append(self._cut(stitcher, end_line, 0))
@@ -113,45 +106,8 @@ class Tiler:
         wanted = max(HALO_LINES, (CORE_LINES - core.lines - below) // HALO_LINES * HALO_LINES)
         above = min(wanted, core.line - self._first_line)
         area = Box(0, core.line - above, core.width, above + core.lines + below)
-        stretch = stitcher.render(area.line, self._allocate(area.lines, area.width))
-        if self._look:
-            level_columns(stretch.pixels, self._look)
-        grey, detail = measure_cells(stretch.pixels)
-        cloth_map = self._edge_finder.find(grey, detail, area, stretch.missing)
-        self.camera_health.watch(stretch.pixels, grey, detail, area, cloth_map)
-        gaps = tuple(gap for whole in _joined(stretch.gaps) + cloth_map.gaps if (gap := _within(whole, core)))
-        band = Band(core.line, core.lines, core.width, cloth_map.edges, gaps, stitcher.arrival(core.line))
+        canvas = stitcher.render(area.line, self._allocate(area.lines, area.width))
+        tile = self._piece.tile(canvas, area, core, stitcher.arrival(core.line), self._file)
         self._line, self._core_end = end_line, end_line + CORE_LINES
         stitcher.forget(end_line - CORE_LINES)
-        overview = pool(grey[above // CELL : (above + core.lines) // CELL], SIDE, SIDE)
-        tile = Tile(
-            band,
-            stretch.pixels,
-            above,
-            cloth_map.usable,
-            overview.astype(np.uint8),
-            tuple(cloth_map.cuts),
-            stitcher.camera_borders,
-        )
-        return replace(tile, drift=self._drift.measure(grey, detail, cloth_map.usable)) if self._drift else tile
-
-
-def _joined(gaps: list[Gap]) -> list[Gap]:
-    """What neighbouring cameras lose together is one gap, though their offsets stagger it by a few lines."""
-    joined: list[Gap] = []
-    for gap in gaps:
-        for index, left in enumerate(joined):
-            stagger = max(abs(left.box.line - gap.box.line), abs(left.box.end_line - gap.box.end_line))
-            if left.box.end_x == gap.box.x and stagger <= HALO_LINES and replace(left, box=gap.box) == gap:
-                joined[index] = replace(left, box=left.box.union(gap.box))
-                break
-        else:
-            joined.append(gap)
-    return joined
-
-
-def _within(gap: Gap, core: Box) -> Gap | None:
-    low, high = max(gap.box.line, core.line), min(gap.box.end_line, core.end_line)
-    if low < high or core.line <= gap.box.line < core.end_line:
-        return replace(gap, box=replace(gap.box, line=low, lines=high - low))
-    return None
+        return tile

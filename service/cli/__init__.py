@@ -26,7 +26,7 @@ COMMANDS = {
     "keys": "Make the keys for workers on other machines.",
     "config": "Write a commented settings file, or check one that exists.",
     "cameras": "List cameras, or check the light and focus of a line's.",
-    "calibrate": "Calibrate the cameras: sheets, dark, bright, target, then length.",
+    "calibrate": "Calibrate the cameras: sheets, dark, bright, background, target, then length.",
     "rolls": "List the stored rolls, newest first.",
     "report": "Write a roll's certificate as HTML, PDF, CSV and JSON.",
     "hold": "Keep a roll's pictures and recordings from being deleted.",

@@ -103,6 +103,14 @@ def bright(config: Config) -> None:
 
 
 @command.command()
+def background(config: Config) -> None:
+    """Take the background, with the lamp on and no cloth in view."""
+    from weftscan.service.commissioning.calibrate import with_background
+
+    _update(config, lambda line, known: with_background(known, take_pictures(line, FIELD_LINES)))
+
+
+@command.command()
 def target(
     config: Config,
     lines: Annotated[int, typer.Option(min=512, max=32768, help="How many lines to look for the sheets in.")] = 8192,

@@ -64,5 +64,5 @@ def _comparison(planted: list[dict[str, Any]], found: list[DefectReport], mm_per
     return [summary, *(f"  {line}" for line in table(rows, "><<"))]
 
 
-def _overlap(one: list[int], other: tuple[int, ...]) -> bool:
+def _overlap(one: list[int], other: list[int]) -> bool:
     return all(one[i] < other[i] + other[i + 2] and other[i] < one[i] + one[i + 2] for i in (0, 1))

@@ -50,6 +50,8 @@ def style_facts(style: Style) -> dict[str, Any]:
         **asdict(style.scale),
         "repeat_px": [repeat and round(repeat, 2) for repeat in style.repeat_px],
         "bad_columns": style.look.bad_columns,
+        "width_mm": style.width_mm,
+        "background_grey": style.look.background and round(style.look.background.grey),
         "taught_m2": round(style.taught_m2, 3),
         "false_per_100m": style.false_per_100m,
         "margins": style.margins,

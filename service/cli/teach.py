@@ -15,7 +15,7 @@ from weftscan.service.cli.styles import sees, style_facts
 from weftscan.service.progress import show
 from weftscan.service.sources import open_source, scale_note
 from weftscan.service.styles.files import Styles
-from weftscan.service.styles.style import HOLE_THAT_MUST_BE_SEEN_MM, Style
+from weftscan.service.styles.style import Style
 from weftscan.service.teaching.teach_plot import teach_plot
 from weftscan.service.text import printable, table
 from weftscan.service.versions import check_name
@@ -58,6 +58,8 @@ def _lesson_text(style: Style, facts: dict[str, Any]) -> str:
     reach = f"{facts['extrapolated']:,.0f} times the cloth seen" if facts["extrapolated"] > 1 else "not at all"
     rows = [
         ["Repeat", repeat if any(facts["repeat_px"]) else "none found"],
+        ["Width", f"{style.width_mm:g} mm" if style.width_mm else "not known, so the width rule is skipped"],
+        ["Background", f"grey {style.look.background.grey:.0f}" if style.look.background else "none in view"],
         ["Cloth", f"{style.taught_m2:.3g} m² fitted; {facts['cast_out']:.1%} was cast out as defects"],
         ["Thresholds", f"for {style.false_per_100m:g} false in 100 m of full web, extrapolated {reach}"],
         ["Margins", ", ".join(f"{name} x {margin:g}" for name, margin in style.margins.items())],
@@ -68,5 +70,5 @@ def _lesson_text(style: Style, facts: dict[str, Any]) -> str:
     rows.append(["Picture", facts["picture"]])
     lines = [printable(f"Style {style.name}, version {style.version}"), *(f"  {line}" for line in table(rows, "<<"))]
     if not style.can_pass:
-        lines.append(f"It misses a {HOLE_THAT_MUST_BE_SEEN_MM:g} mm hole, so no roll can pass with it.")
+        lines.append(f"It misses {' and '.join(style.unseen_flaws)}, so no roll can pass with it.")
     return "\n".join(lines)

@@ -7,6 +7,8 @@ import numpy as np
 from weftscan.drivers.source import Calibration, Loss, Scale, Source
 from weftscan.errors import InputError
 from weftscan.kernels.jit import F64, U8
+from weftscan.kernels.shading import measure_cells
+from weftscan.service.acquisition.background import BLACK, ROUGHEST, measure_surface
 from weftscan.service.commissioning.target import find_sheets
 
 MOST_DARK = 30  # grey levels
@@ -105,7 +107,7 @@ def with_target(calibration: Calibration, pictures: list[U8], printed_scale: flo
         replace(camera, x_px=int(x), offset_lines=int(line - earliest))
         for camera, (x, line) in zip(calibration.cameras, places, strict=True)
     )
-    return Calibration(Scale(*(printed_scale * np.mean(pitches, axis=0)).tolist()), cameras)
+    return Calibration(Scale(*(printed_scale * np.mean(pitches, axis=0)).tolist()), cameras, calibration.background)
 
 
 def _step(left: F64, right: F64, width_px: int) -> F64:
@@ -114,6 +116,28 @@ def _step(left: F64, right: F64, width_px: int) -> F64:
     meeting = np.array([width_px, line])
     on_sheet = (meeting - left[2]) @ np.linalg.inv(left[:2])
     return np.asarray(meeting - (on_sheet @ right[:2] + right[2]))
+
+
+def with_background(calibration: Calibration, pictures: list[U8]) -> Calibration:
+    """What shows through a hole, for styles that were taught with none of it in view."""
+    if not calibration.calibrated:
+        raise InputError("the flat field comes first: run `weftscan calibrate dark` and `bright`")
+    shaded = [
+        np.clip(
+            (picture - (0 if camera.dark is None else camera.dark)) * (1 if camera.gain is None else camera.gain),
+            0,
+            255,
+        )
+        for camera, picture in zip(calibration.cameras, pictures, strict=True)
+    ]
+    surface = measure_surface(*measure_cells(np.hstack(shaded).astype(np.uint8)))
+    if surface.detail > ROUGHEST:
+        raise InputError("the cameras see texture: take the cloth away")
+    if not BLACK <= surface.grey < SATURATED:
+        raise InputError(
+            f"the background reads {surface.grey:.0f}, as {'darkness' if surface.grey < BLACK else 'glare'} would"
+        )
+    return replace(calibration, background=surface)
 
 
 def with_length(calibration: Calibration, measured_m: float, reported_m: float) -> Calibration:

@@ -1,7 +1,9 @@
 """From a channel's response to scores on an area's cells."""
 
+import cv2
 import numpy as np
 
+from weftscan.kernels.jit import U8
 from weftscan.kernels.scoring import calm_rims, raise_scores
 from weftscan.service.detection.area import Area, Response
 from weftscan.service.detection.contract import Channel
@@ -10,6 +12,7 @@ from weftscan.service.styles.style import Tail
 # Bounds on the local level, as shares of the taught one: a bare patch must not make noise look large, nor a seam
 # make itself look ordinary.
 QUIETEST, LOUDEST = 0.6, 2.5
+REACH = 4  # cells
 
 
 class ScoreMap:
@@ -37,3 +40,8 @@ class ScoreMap:
             subdued=tail.zero > 0 and channel.blunt,
         )
         self.channels.append(channel)
+
+    def ignore(self, cells: U8) -> None:
+        """Clear the scores at these cells, and as far round them as filters reach."""
+        near = cv2.dilate(cells[: len(self.scores), : self.scores.shape[1]], np.ones((2 * REACH + 1,) * 2, np.uint8))
+        self.scores[near > 0] = 0

@@ -36,7 +36,7 @@ def is_foreign(area: Area, found: list[Response], channels: Mapping[str, Channel
         for response in found
         if (cue := channels[response.channel].style_cue)
     }
-    if len(levels) < 3:
+    if len(levels) < 3 or area.tile.barred:  # a seam would make the cloth beside it look strange
         return False
     light = (_middle(area.pyramid[4].sum(axis=0)) / len(area.pyramid[4]) / GREY_ONE + 1) / (style.look.grey + 1)
     slack = 1 if area.box.width >= WIDE_PX else 2
@@ -45,7 +45,5 @@ def is_foreign(area: Area, found: list[Response], channels: Mapping[str, Channel
     strangeness = levels["structure"] / light
     if strangeness > 1.5 and strangeness * levels["pattern"] > MOST_STRANGENESS * slack**2:  # a bar raises RCCR's alone
         return True
-    if area.tile.band.file:
-        return False  # a photograph may be turned, which slants any weave
-    slants = slant(area.pixels), style.slant
-    return min(slants) < PLAIN and max(slants) > TWILL
+    own, (least, most) = slant(area.pixels), style.slants
+    return (own < PLAIN and least > TWILL) or (own > TWILL and most < PLAIN)

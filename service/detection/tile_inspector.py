@@ -1,27 +1,32 @@
 """Inspects one tile. It keeps nothing between tiles, so any worker gives the same answer."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
 
+from weftscan.drivers.source import Surface
+from weftscan.kernels.jit import U8
 from weftscan.kernels.shading import CELL
-from weftscan.service.detection import registry
+from weftscan.service.detection import holes, registry
 from weftscan.service.detection.area import Area, Response, areas, whole_tile
 from weftscan.service.detection.contrast import Contrast
 from weftscan.service.detection.fragments import FLOOD_FRAGMENTS, bounded, find_fragments, pictured
 from weftscan.service.detection.scores import ScoreMap
 from weftscan.service.detection.style_check import is_foreign
-from weftscan.service.model import OVERVIEW_PX, Box, Findings, Fragment, Gap, GapCause, Tile
+from weftscan.service.model import OVERVIEW_PX, Band, Box, Findings, Fragment, Gap, GapCause, Tile
 from weftscan.service.styles.style import Style, Tail
 
 FULL_TILE = (320, 12288)  # lines and columns, on the default line
+MOST_PICTURES = 32  # of the openings in one tile
 GLARING = 1.5
-CUT_SCORE_PER_CELL = 0.25
+COVERED_SCORE = 1.5
 
 
 class TileInspector:
     def __init__(self, style: Style, only: str | None = None) -> None:
         self._style = style
+        self._finds_holes = only in (None, holes.NAME)
         detectors = [detector for detector in registry.chosen(only) if detector.name in style.states]
         self._states = {detector.name: style.states[detector.name] for detector in detectors}
         self._channels = registry.channels()
@@ -33,9 +38,12 @@ class TileInspector:
             if channel in self._detector_of
         }
 
-    def inspect(self, tile: Tile) -> Findings:
-        seconds: dict[str, float] = {}
-        fragments = [_cut_selvedge(cut) for cut in tile.cuts if Contrast.name in self._states and _owns(tile, cut)]
+    def inspect(self, whole: Tile) -> Findings:
+        start = time.perf_counter()
+        openings = holes.find_openings(whole) if self._finds_holes else holes.Openings([], None)
+        tile = whole if openings.cells is None else holes.mended(whole, openings.cells, self._style.sample[0])
+        seconds = {holes.NAME: time.perf_counter() - start}
+        fragments = [each for box in tile.covered if Contrast.name in self._states for each in _covered(box, tile.band)]
         gaps: list[Gap] = []
         cloth = list(areas(tile))
         for area in cloth:
@@ -47,14 +55,15 @@ class TileInspector:
                 )
                 fragments += self._glaring(area, found)
             else:
-                fragments += self._fragments(area, found)
+                fragments += self._fragments(area, found, openings.cells)
         if gaps and len(gaps) == len(cloth) and (edges := tile.band.edges):
             gaps = [
                 Gap(Box(edges[0], tile.band.first_line, edges[1] - edges[0], tile.band.lines), GapCause.OTHER_CLOTH)
             ]
         fragments = bounded(fragments)
-        fragments[:FLOOD_FRAGMENTS] = [pictured(fragment, tile) for fragment in fragments[:FLOOD_FRAGMENTS]]
-        return Findings(tuple(fragments), tuple(gaps), seconds)
+        fragments[:FLOOD_FRAGMENTS] = [pictured(fragment, whole) for fragment in fragments[:FLOOD_FRAGMENTS]]
+        opened = [pictured(each, whole) if n < MOST_PICTURES else each for n, each in enumerate(openings.fragments)]
+        return Findings(tuple(fragments), tuple(gaps), seconds, tuple(opened))
 
     def warm_up(self) -> None:
         """Compile every kernel that a tile will need, and touch as much memory, which is slow the first time."""
@@ -63,7 +72,8 @@ class TileInspector:
             np.pad(piece, [(0, full - side) for full, side in zip(FULL_TILE, piece.shape, strict=True)], "wrap")
         )
         drift = np.zeros((2, *(side // OVERVIEW_PX for side in tile.pixels.shape)), np.float32)
-        self.inspect(replace(tile, camera_borders=(0,), drift=drift))
+        tile.pixels[:32, :32], white = 255, Surface(255, 255, 0)
+        self.inspect(replace(tile, background=(white, white), camera_borders=(0,), drift=drift))
 
     def _glaring(self, area: Area, found: list[Response]) -> list[Fragment]:
         """What is a defect even on strange cloth: a change from the cloth before, such as a bar wider than the tile,
@@ -74,11 +84,13 @@ class TileInspector:
         few = sum(mark.box.width * mark.box.lines for mark in marks) < area.box.width * area.box.lines // 20
         return self._fragments(area, drifts) + (marks if few and len(marks) <= FLOOD_FRAGMENTS // 4 else [])
 
-    def _fragments(self, area: Area, found: list[Response]) -> list[Fragment]:
+    def _fragments(self, area: Area, found: list[Response], ignored: U8 | None = None) -> list[Fragment]:
         scored = ScoreMap(area)
         for response in found:
             if tail := self._tails.get(response.channel):
                 scored.add(response, self._channels[response.channel], tail)
+        if ignored is not None:
+            scored.ignore(ignored[area.box.line // CELL :, area.box.x // CELL :])
         return list(find_fragments(area, scored, self._detector_of))
 
 
@@ -87,10 +99,9 @@ def _raised(tail: Tail, margin: float) -> Tail:
     return replace(tail, one=tail.zero + margin * (tail.one - tail.zero), faintest=tail.faintest / margin**0.5)
 
 
-def _owns(tile: Tile, cut: Box) -> bool:
-    return cut.line < tile.band.end_line and cut.end_line > tile.band.first_line
-
-
-def _cut_selvedge(cut: Box) -> Fragment:
-    score = CUT_SCORE_PER_CELL * cut.width / CELL
-    return Fragment(cut, cut.x + cut.width // 2, cut.line + cut.lines // 2, score, (Contrast.name,))
+def _covered(box: Box, band: Band) -> list[Fragment]:
+    top, bottom = max(box.line, band.first_line), min(box.end_line, band.end_line)
+    own = replace(box, line=top, lines=bottom - top)
+    return [
+        Fragment(own, box.x + box.width // 2, (top + bottom) // 2, COVERED_SCORE, (Contrast.name,), covered=True)
+    ] * (top < bottom)

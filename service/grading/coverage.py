@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from weftscan.service.grading.roll import Roll
-from weftscan.service.model import Box
+from weftscan.service.grading.roll import Roll, Stretch, StyleFacts
+from weftscan.service.model import Box, width_tolerance_px
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class Cloth:
     gap_m: float = 0.0  # the part of the length not seen across the full width
     gap_m2: float = 0.0
     length_known: bool = True
+    narrow_m: tuple[tuple[float, float], ...] = ()  # from and to where it is narrower than its style
+    taught_width_mm: float | None = None
 
     @property
     def area_m2(self) -> float:
@@ -52,17 +54,28 @@ def _gap_size(boxes: Sequence[Box], line: int, end_line: int, cloth_px: float) -
     return lines, pixels
 
 
+def _is_narrow(stretch: Stretch, style: StyleFacts) -> bool:
+    if not (style.width_mm and stretch.left_selvedge and stretch.right_selvedge):
+        return False
+    taught_px = style.width_mm / style.scale.mm_per_px
+    return stretch.right - stretch.left < taught_px - width_tolerance_px(taught_px, style.scale.mm_per_px)
+
+
 def measure(roll: Roll, line: int = 0, end_line: int | None = None) -> Cloth:
     """Measure the whole roll, or a piece of it."""
     end_line = roll.lines if end_line is None else end_line
     seen = empty = 0
     pixels = 0.0
+    narrow: list[tuple[int, int]] = []
     for stretch in roll.stretches:
         lines = min(stretch.end_line, end_line) - max(stretch.line, line)
         if lines > 0 and stretch.kind == "cloth":
             seen += lines
             pixels += lines * (stretch.right - stretch.left)
-        elif lines > 0 and stretch.kind == "no cloth":
+            if _is_narrow(stretch, roll.style):
+                start = max(stretch.line, line)
+                narrow.append((narrow.pop()[0] if narrow and narrow[-1][1] == start else start, start + lines))
+        elif lines > 0 and stretch.kind != "unseen":
             empty += lines
     gaps = [gap for gap in roll.gaps if gap.box.line <= end_line and gap.box.end_line >= line]
     width_px = pixels / seen if seen else 0.0
@@ -75,4 +88,6 @@ def measure(roll: Roll, line: int = 0, end_line: int | None = None) -> Cloth:
         gap_m=roll.metres(gap_lines),
         gap_m2=roll.metres(gap_pixels) * mm_per_px / 1000,
         length_known=all(gap.length_known for gap in gaps),
+        narrow_m=tuple((roll.metres(start - line), roll.metres(end - line)) for start, end in narrow),
+        taught_width_mm=roll.style.width_mm,
     )

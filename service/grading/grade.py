@@ -84,8 +84,30 @@ def severity(mark: Mark, rules: Rules) -> str:
     return "major" if rank == "minor" and too_long else rank
 
 
-def _four_points(marks: Sequence[Mark], rules: Rules, last_unit: int) -> int:
-    by_unit: Counter[int] = Counter()
+def narrow_units(cloth: Cloth, rules: Rules) -> set[int]:
+    """The linear metres or yards that hold cloth narrower than its style."""
+    unit_m = UNITS[rules.units].length_m
+    spans = ((round(start / unit_m, DIGITS), round(end / unit_m, DIGITS)) for start, end in cloth.narrow_m)
+    return {unit for start, end in spans for unit in range(math.floor(start), math.ceil(end))}
+
+
+def narrow_reason(cloth: Cloth, rules: Rules) -> list[str]:
+    if not (cloth.narrow_m and cloth.taught_width_mm):
+        return []
+    units = UNITS[rules.units]
+    length, width = (
+        sum(end - start for start, end in cloth.narrow_m) / units.length_m,
+        cloth.taught_width_mm / units.size_mm,
+    )
+    cost = f"{MOST_POINTS} points" if rules.scheme == "four-point" else "a major defect"
+    return [
+        f"{length:.2f} {units.length} is narrower than the style's width of {width:.4g} {units.size}, "
+        f"at {cost} for each {units.length}"
+    ]
+
+
+def _four_points(marks: Sequence[Mark], rules: Rules, last_unit: int, narrow: set[int]) -> int:
+    by_unit = Counter(dict.fromkeys(narrow, MOST_POINTS))
     runs = []
     for mark in marks:
         taken = units_taken(mark, rules)
@@ -118,13 +140,14 @@ def _doubts(cloth: Cloth, rules: Rules) -> list[str]:
 def grade(marks: Iterable[Mark], cloth: Cloth, rules: Rules, can_pass: bool = True) -> Grade:
     units = UNITS[rules.units]
     marks = [mark for mark in marks if mark.name.casefold() != DefectKind.SEAM]
+    narrow = narrow_units(cloth, rules)
     if rules.scheme == "four-point":
         last_unit = max(math.ceil(round(cloth.length_m / units.length_m, DIGITS)) - 1, 0)
-        points, minors, counted = _four_points(marks, rules, last_unit), 0, "points"
+        points, minors, counted = _four_points(marks, rules, last_unit, narrow), 0, "points"
     else:
         marks = [mark for mark in marks if severity(mark, rules) != "ignore"]
         minors = sum(severity(mark, rules) == "minor" for mark in marks)
-        points, counted = len(marks) - minors, "major defects"
+        points, counted = len(marks) - minors + len(narrow), "major defects"
     # Only inspected cloth is in the divisor, so a gap never thins out the points.
     hundreds = (cloth.area_m2 - cloth.gap_m2) / units.length_m**2 / 100
     rate, minor_rate = (round(count / hundreds, 2) if hundreds > 1e-12 else 0.0 for count in (points, minors))
@@ -135,6 +158,8 @@ def grade(marks: Iterable[Mark], cloth: Cloth, rules: Rules, can_pass: bool = Tr
     ]
     if rules.longest_running is not None and any(_run(mark, rules) > rules.longest_running for mark in marks):
         faults.append(f"a defect runs for more than {rules.longest_running:g} {units.length}")
+    if faults:
+        faults += narrow_reason(cloth, rules)
     doubts = _doubts(cloth, rules)
     if not can_pass and not faults:
         doubts.append("the style cannot vouch for this cloth, so it passes no roll")

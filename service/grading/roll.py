@@ -27,12 +27,20 @@ class StyleFacts:
     classifier: str | None = None
     sensitivity: float = 1.0
     smallest_mm: dict[str, float | None] = field(default_factory=dict)
+    width_mm: float | None = None  # as taught
 
     @classmethod
     def of(cls, style: "Style") -> "StyleFacts":
         smallest = dict(style.smallest_mm)
         return cls(
-            style.name, style.version, style.scale, style.can_pass, style.classifier, style.sensitivity, smallest
+            style.name,
+            style.version,
+            style.scale,
+            style.can_pass,
+            style.classifier,
+            style.sensitivity,
+            smallest,
+            style.width_mm,
         )
 
 
@@ -42,9 +50,11 @@ class Stretch:
 
     line: int
     lines: int
-    kind: Literal["cloth", "unseen", "no cloth"]
+    kind: Literal["cloth", "unseen", "background", "no cloth"]  # the last is 0.1.0's, which could be blind too
     left: float = 0.0
     right: float = 0.0
+    left_selvedge: int | None = None  # see `Band.selvedges`; the widest, or 0 if the edge was ever out of view
+    right_selvedge: int | None = None
 
     @property
     def end_line(self) -> int:

@@ -1,8 +1,17 @@
 """From a roll's record, which is in pixels and lines, to its report."""
 
 from weftscan.drivers.source import Scale
-from weftscan.service.grading.coverage import measure
-from weftscan.service.grading.grade import Grade, grade_roll, is_running, mark_of, severity, unit_points, units_taken
+from weftscan.service.grading.coverage import Cloth, measure
+from weftscan.service.grading.grade import (
+    Grade,
+    grade_roll,
+    is_running,
+    mark_of,
+    narrow_reason,
+    severity,
+    unit_points,
+    units_taken,
+)
 from weftscan.service.grading.pieces import find_pieces
 from weftscan.service.grading.repeats import Repeat, find_repeats
 from weftscan.service.grading.roll import Entry, Roll
@@ -42,8 +51,8 @@ def report_defect(entry: Entry, roll: Roll, family: int | None = None) -> Defect
         width_mm=round(mark.width_mm, 2),
         from_end_m=_metres(max(roll.lines - box.end_line, 0), scale),
         from_left_edge_mm=round(across_mm - entry.edges[0] * scale.mm_per_px, 1),
-        box_px=(box.x, box.line, box.width, box.lines),
-        peak_px=(entry.peak_x, entry.peak_line),
+        box_px=[box.x, box.line, box.width, box.lines],
+        peak_px=[entry.peak_x, entry.peak_line],
         score=round(entry.score, 3),
         detectors=list(entry.detectors),
         class_=entry.name,
@@ -90,8 +99,29 @@ def _report_repeat(number: int, repeat: Repeat, scale: Scale) -> RepeatReport:
     )
 
 
+def _selvedge_mm(widths_px: list[int | None], scale: Scale) -> float | None:
+    known = [width for width in widths_px if width is not None]
+    return round(max(known) * all(known) * scale.mm_per_px, 1) if known else None
+
+
+def _notes(roll: Roll, cloth: Cloth, selvedges: tuple[float | None, float | None]) -> list[str]:
+    notes = [f"{reason[0].upper()}{reason[1:]}." for reason in narrow_reason(cloth, roll.rules)]
+    if not roll.style.width_mm:
+        notes.append("The style knows no width, so the width rule was skipped.")
+    if sides := [side for side, width in zip(("left", "right"), selvedges, strict=True) if width == 0]:
+        notes.append(
+            f"The cloth reached the border of the view at the {' and '.join(sides)}; nothing beyond was inspected."
+        )
+    return notes
+
+
 def report_roll(roll: Roll) -> RollReport:
     scale, cloth = roll.style.scale, measure(roll)
+    parts = [part for part in roll.stretches if part.kind == "cloth"]
+    selvedges = (
+        _selvedge_mm([p.left_selvedge for p in parts], scale),
+        _selvedge_mm([p.right_selvedge for p in parts], scale),
+    )
     repeats = [_report_repeat(number, repeat, scale) for number, repeat in enumerate(find_repeats(roll), 1)]
     family_of = {number: repeat.family for repeat in repeats for number in repeat.defects}
     pieces = [
@@ -109,6 +139,8 @@ def report_roll(roll: Roll) -> RollReport:
         inspected_m=round(cloth.inspected_m, 4),
         no_cloth_m=round(cloth.no_cloth_m, 4),
         width_mm=round(cloth.width_mm, 1),
+        selvedges_mm=list(selvedges),
+        notes=_notes(roll, cloth, selvedges),
         gaps=[report_gap(gap, scale) for gap in roll.gaps],
         defects=[report_defect(entry, roll, family_of.get(entry.number)) for entry in roll.entries],
         families=repeats,

@@ -45,8 +45,8 @@ class DefectReport(Report):
     width_mm: float
     from_end_m: float
     from_left_edge_mm: float
-    box_px: tuple[int, int, int, int] = Field(description="Column, line, width and lines.")
-    peak_px: tuple[int, int]
+    box_px: list[int] = Field(description="Column, line, width and lines.")
+    peak_px: list[int]
     score: float = Field(description="1 at the style's default threshold.")
     detectors: list[str]
     class_: str = Field(validation_alias="class", serialization_alias="class", description="The class in force.")
@@ -113,6 +113,10 @@ class RollReport(Report):
     inspected_m: float = Field(description="The length seen across the cloth's full width.")
     no_cloth_m: float
     width_mm: float = Field(description="The cloth's mean width.")
+    selvedges_mm: list[float | None] = Field(
+        description="How much beside the left and the right edge was searched only for holes. 0: that edge was not "
+        "always in view. Null: not recorded."
+    )
     gaps: list[GapReport]
     defects: list[DefectReport]
     families: list[RepeatReport]

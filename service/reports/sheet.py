@@ -69,6 +69,8 @@ class Sheet:
             "Inspected": f"{self.along(record.inspected_m)} {length} across the full width",
             "Width": f"{self.size(record.width_mm)} {size} mean, {self.size(narrowest)} {size} least",
             "Without cloth": f"{self.along(record.no_cloth_m)} {length}",
+            "Left edge": self._edge(record.selvedges_mm[0]),
+            "Right edge": self._edge(record.selvedges_mm[1]),
             "Started": roll.started.replace("T", " "),
             "Ended": (roll.ended or "not yet").replace("T", " "),
             "Issued": certificate.issued.replace("T", " "),
@@ -77,6 +79,11 @@ class Sheet:
             "Rules": record.rules.name,
         }
         return [(key, printable(value)) for key, value in facts.items()]
+
+    def _edge(self, selvedge_mm: float | None) -> str:
+        if not selvedge_mm:
+            return "not recorded" if selvedge_mm is None else "out of view; nothing beyond inspected"
+        return f"{self.size(selvedge_mm)} {self.units.size} not inspected, but for holes"
 
     def rules(self) -> str:
         rules, units = self.record.rules, self.units
@@ -92,7 +99,7 @@ class Sheet:
             text = f"The limits are {rules.limit:g} major and {rules.minor_limit:g} minor defects {per}."
         if rules.longest_running is not None:
             text += f" No defect may run for more than {rules.longest_running:g} {units.length}."
-        return f"{text} Gaps may cover {rules.gap_allowance_percent:g}% of the cloth."
+        return " ".join([text, f"Gaps may cover {rules.gap_allowance_percent:g}% of the cloth.", *self.record.notes])
 
     def caption(self, defect: DefectReport) -> tuple[str, str]:
         place = f"{self.along(defect.position_m)} {self.units.length}"

@@ -121,7 +121,8 @@ class Store:
     def roll(self, roll_id: int, entries: bool = True) -> Roll:
         with self.transaction(write=False):
             row = self.row(roll_id)
-            query = "SELECT line, lines, kind, left_px, right_px FROM stretches WHERE roll = ? ORDER BY line"
+            query = """SELECT line, lines, kind, left_px, right_px, left_selvedge_px, right_selvedge_px
+                FROM stretches WHERE roll = ? ORDER BY line"""
             stretches = tuple(Stretch(*values) for values in self.db.execute(query, (roll_id,)))
             query = "SELECT x, line, width, lines, cause, length_known FROM gaps WHERE roll = ? ORDER BY number"
             gaps = tuple(Gap(Box(*gap[:4]), gap[4], bool(gap[5])) for gap in self.db.execute(query, (roll_id,)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from weftscan.drivers.source import Scale
 from weftscan.service.grading.roll import Stretch
-from weftscan.service.model import Band, Box, Gap, GapCause
+from weftscan.service.model import Band, Box, Gap, GapCause, width_tolerance_px
 
 STRETCH_MM = 1000
 
@@ -13,7 +13,7 @@ STRETCH_MM = 1000
 def settle(
     stretches: Iterable[Stretch], gaps: Iterable[Gap], width_px: int
 ) -> tuple[tuple[Stretch, ...], tuple[Gap, ...]]:
-    """Put a record in order. "No cloth" between cloth becomes a gap, since a blinded camera can look like that."""
+    """Put a record in order. 0.1.0's "no cloth" between cloth becomes a gap, since it could be a blinded camera."""
     parts, gaps = list(stretches), list(gaps)
     cloth = [index for index, part in enumerate(parts) if part.kind == "cloth"]
     for index in range(cloth[0], cloth[-1]) if cloth else ():
@@ -21,6 +21,14 @@ def settle(
             parts[index] = replace(part, kind="unseen")
             gaps.append(Gap(Box(0, part.line, width_px, part.lines), GapCause.CLOTH_NOT_FOUND))
     return tuple(parts), tuple(sorted(gaps, key=lambda gap: (gap.box.line, gap.box.x)))
+
+
+def _selvedges(stretch: Stretch) -> tuple[int | None, int | None]:
+    return stretch.left_selvedge, stretch.right_selvedge
+
+
+def _wider(one: int | None, other: int | None) -> int | None:
+    return one and other and max(one, other)
 
 
 class WidthLog:
@@ -32,7 +40,7 @@ class WidthLog:
         self.stretches: dict[int, Stretch] = {}  # by first line
         self.gaps: dict[int, Gap] = {}  # by number
         self._origin = first_line
-        self._stretch_lines = STRETCH_MM / scale.mm_per_line
+        self._scale = scale
         self._stretch: Stretch | None = None
         self._last_gap = last_gap
         self._open_gaps: dict[tuple[str, bool, int, int], tuple[int, Gap]] = {}
@@ -53,10 +61,10 @@ class WidthLog:
         for gap in band.gaps:
             self.add_gap(replace(gap, box=replace(gap.box, line=gap.box.line - self._origin)))
         lines = min(band.lines, line + band.lines - self.lines)
-        if lines > 0 and band.edges:
-            self._extend(Stretch(self.lines, lines, "cloth", *band.edges))
+        if lines > 0 and band.edges and (band.whole or band.gaps):
+            self._extend(Stretch(self.lines, lines, "cloth", *band.edges, *band.selvedges))
         elif lines > 0:
-            self._extend(Stretch(self.lines, lines, "unseen" if band.gaps else "no cloth"))
+            self._extend(Stretch(self.lines, lines, "unseen" if band.gaps else "background"))
         self._open_gaps = {key: held for key, held in self._open_gaps.items() if held[1].box.end_line >= line}
 
     def add_gap(self, gap: Gap) -> None:
@@ -76,12 +84,20 @@ class WidthLog:
         self.gaps[self._last_gap] = gap
         self._open_gaps[gap.cause, gap.length_known, box.x, box.width] = self._last_gap, gap
 
+    def _continues(self, last: Stretch, new: Stretch) -> bool:
+        """A step in the width starts another stretch, so that no mean hides it."""
+        if last.kind != "cloth" or new.kind != "cloth":
+            return last.kind == new.kind
+        width = last.right - last.left
+        steady = abs(new.right - new.left - width) <= width_tolerance_px(width, self._scale.mm_per_px)
+        return steady and last.lines + new.lines <= STRETCH_MM / self._scale.mm_per_line
+
     def _extend(self, new: Stretch) -> None:
         last = self._stretch
-        if last and last.kind == new.kind and (new.kind != "cloth" or last.lines + new.lines <= self._stretch_lines):
+        if last and self._continues(last, new):
             lines = last.lines + new.lines
             left = (last.left * last.lines + new.left * new.lines) / lines
             right = (last.right * last.lines + new.right * new.lines) / lines
-            new = Stretch(last.line, lines, last.kind, left, right)
+            new = Stretch(last.line, lines, last.kind, left, right, *map(_wider, _selvedges(last), _selvedges(new)))
         self._stretch = self.stretches[new.line] = new
         self.lines = new.end_line

@@ -219,7 +219,10 @@ class RollWriter:
         db, roll_id = self._store.db, self.roll_id
         for part in self._width_log.stretches.values():
             values = roll_id, int(part.line), int(part.lines), part.kind, float(part.left), float(part.right)
-            db.execute("INSERT OR REPLACE INTO stretches VALUES (?, ?, ?, ?, ?, ?)", values)
+            db.execute(
+                "INSERT OR REPLACE INTO stretches VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (*values, part.left_selvedge, part.right_selvedge),
+            )
         for number, gap in self._width_log.gaps.items():
             box = map(int, (gap.box.x, gap.box.line, gap.box.width, gap.box.lines))
             query = "INSERT OR REPLACE INTO gaps VALUES (?, ?, ?, ?, ?, ?, ?, ?)"

@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from weftscan.drivers.source import Scale
@@ -31,7 +32,7 @@ def style_from_bytes(content: bytes, origin: object = "style") -> Style:
         parts = {
             "states": _states_of_format_1(facts, arrays) if version == 1 else _states(facts["states"], arrays),
             "scale": Scale(**facts["scale"]),
-            "look": Look(**facts["look"]),
+            "look": msgspec.convert(facts["look"], Look),
             "tails": {name: Tail(**tail) for name, tail in facts["tails"].items()},
             "sample": arrays["sample"],
         }
@@ -49,7 +50,7 @@ def _states_of_format_1(facts: dict[str, Any], arrays: Mapping[str, Any]) -> dic
     """Also turns `facts` into those of the present format."""
     del facts["detector_version"]
     texture = facts.pop("texture")
-    facts |= {key: texture[key] for key in ("repeat_px", "slant")}
+    facts |= {"repeat_px": texture["repeat_px"], "slants": (texture["slant"],) * 2}
     states: dict[str, State] = defaultdict(dict)
     states["contrast"]["pitch_px"], states["rccr"]["unit_px"] = (
         np.array(texture["pitch_px"]),

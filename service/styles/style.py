@@ -37,7 +37,7 @@ class Style:
     scale: Scale
     look: Look
     repeat_px: tuple[float | None, float | None]  # across, along
-    slant: float  # how much the weave leans along one diagonal, as a twill does
+    slants: tuple[float, float]  # the least and the most by which the weave leant along one diagonal, as a twill does
     states: dict[str, State]  # by detector
     tails: dict[str, Tail]
     taught_m2: float  # the cloth that the thresholds were fitted on
@@ -69,8 +69,21 @@ class Style:
 
     @property
     def can_pass(self) -> bool:
-        hole = self.smallest_mm.get("hole")
-        return hole is not None and hole <= HOLE_THAT_MUST_BE_SEEN_MM
+        return not self.unseen_flaws
+
+    @property
+    def unseen_flaws(self) -> list[str]:
+        """The standard flaws that it misses at these settings. With any, no roll can pass."""
+        smallest = self.smallest_mm
+        unseen = [f"a {HOLE_THAT_MUST_BE_SEEN_MM:g} mm hole"] * (
+            (smallest.get("hole") or np.inf) > HOLE_THAT_MUST_BE_SEEN_MM
+        )
+        return unseen + [f"every standard {kind}" for kind in ("line", "stain") if not smallest.get(kind)]
+
+    @property
+    def width_mm(self) -> float | None:
+        """Of the cloth that it was taught on, if both edges were in view."""
+        return round(self.look.cloth_px * self.scale.mm_per_px, 1) or None
 
     def at_threshold(self, threshold: float | None) -> "Style":
         if threshold is None:

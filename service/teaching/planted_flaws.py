@@ -1,9 +1,12 @@
 """How well a style sees: standard defects are planted in teaching cloth, and it has to find them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from weftscan.drivers.source import Scale
 from weftscan.kernels.jit import U8
+from weftscan.service.acquisition.weave_check import NO_WEAVE
 from weftscan.service.detection import registry
 from weftscan.service.detection.area import whole_tile
 from weftscan.service.detection.tile_inspector import TileInspector
@@ -21,7 +24,7 @@ SHARE_ADDED = (0.15, 0.35)  # of the faint flaws; over this range the margin nar
 NEAR_PX = 24
 
 
-def weigh(style: Style, blocks: list[U8], background: int) -> dict[str, float]:
+def weigh(style: Style, blocks: list[U8]) -> dict[str, float]:
     """A margin for each published detector, by which its threshold is raised.
 
     A new lot changes texture more than it changes contrast. So a texture detector is trusted fully only as far as
@@ -30,7 +33,7 @@ def weigh(style: Style, blocks: list[U8], background: int) -> dict[str, float]:
 
     def scores(name: str) -> np.ndarray:
         detector = TileInspector(style, name)
-        return np.ravel([_scores(detector, style.scale, blocks, background, *flaw) for flaw in FAINT_FLAWS])
+        return np.ravel([_scores(detector, style, blocks, *flaw) for flaw in FAINT_FLAWS])
 
     trusted = np.max([scores(detector.name) for detector in registry.DETECTORS if max(detector.margins) == 1], axis=0)
     margins = {}
@@ -41,13 +44,13 @@ def weigh(style: Style, blocks: list[U8], background: int) -> dict[str, float]:
     return margins
 
 
-def try_standard_flaws(style: Style, blocks: list[U8], background: int) -> dict[str, dict[str, float]]:
+def try_standard_flaws(style: Style, blocks: list[U8]) -> dict[str, dict[str, float]]:
     """By kind and size in mm, the score that a flaw reaches at all places but MISSES."""
     detector = TileInspector(style)
     room_mm = min(len(blocks[0]) * style.scale.mm_per_line, blocks[0].shape[1] * style.scale.mm_per_px) * 0.4
     return {
         kind: {
-            f"{size:g}": sorted(_scores(detector, style.scale, blocks, background, kind, size))[MISSES]
+            f"{size:g}": sorted(_scores(detector, style, blocks, kind, size))[MISSES]
             for size in sizes
             if size <= room_mm
         }
@@ -55,17 +58,20 @@ def try_standard_flaws(style: Style, blocks: list[U8], background: int) -> dict[
     }
 
 
-def _scores(
-    detector: TileInspector, scale: Scale, blocks: list[U8], background: int, kind: str, size: float
-) -> list[float]:
-    scores = []
+def _scores(detector: TileInspector, style: Style, blocks: list[U8], kind: str, size: float) -> list[float]:
+    scores, scale, surface = [], style.scale, style.look.background
     for index, place in enumerate(np.random.default_rng(0).uniform(0.3, 0.7, (PLACES, 2))):
         block = blocks[index % len(blocks)]
         y, x = place * block.shape
         cover = _cover(kind, size, scale, np.arange(len(block)) - y, np.arange(block.shape[1]) - x, index)
-        target = background if kind == "hole" else block * SHARE_OF_LIGHT[kind]
+        behind = surface.grey if surface else 255 * (style.look.grey < 170)  # else whichever is least like the cloth
+        target = behind if kind == "hole" else block * SHARE_OF_LIGHT[kind]
         planted = np.rint(block + cover * (target - block.astype(np.float32))).astype(np.uint8)
-        fragments = detector.inspect(whole_tile(planted)).fragments
+        weave = NO_WEAVE * style.look.least_detail * style.look.detail * min(style.look.details)
+        found = detector.inspect(
+            replace(whole_tile(planted), background=(surface, surface) if surface else None, weave=weave)
+        )
+        fragments = found.fragments + found.openings
         scores.append(max((fragment.score for fragment in fragments if _near(fragment.box, x, y)), default=0.0))
     return scores
 

@@ -9,7 +9,7 @@ from weftscan.drivers.source import Scale, Source
 from weftscan.errors import InputError
 from weftscan.kernels.jit import U8
 from weftscan.kernels.period import find_repeat
-from weftscan.kernels.shading import CELL, measure_cells
+from weftscan.kernels.shading import CELL
 from weftscan.service.acquisition.bad_columns import find_bad_columns, level_columns
 from weftscan.service.detection.area import PATCH, Area, areas, whole_tile
 from weftscan.service.detection.pipeline import tiles_of
@@ -17,6 +17,7 @@ from weftscan.service.detection.style_check import slant
 from weftscan.service.model import Look, Tile
 from weftscan.service.styles.style import Style
 from weftscan.service.teaching.fit_detectors import fit_detectors
+from weftscan.service.teaching.look import learn_look
 from weftscan.service.teaching.planted_flaws import try_standard_flaws, weigh
 from weftscan.service.teaching.thresholds import WINDOW_CELLS, Fit, fit_tails
 from weftscan.service.versions import check_name
@@ -48,7 +49,7 @@ def teach_tiles(name: str, scale: Scale, tiles: Iterable[Tile]) -> Style:
 
 
 def learn_sources(name: str, sources: Sequence[Source], false_per_100m: float = 1.0) -> Lesson:
-    calibrated = any(camera.gain is not None for source in sources for camera in source.calibration.cameras)
+    calibrated = any(source.calibration.calibrated for source in sources)
     tiles = (tile for source in sources for tile in tiles_of(source, None))
     return learn(name, sources[0].calibration.scale, tiles, false_per_100m, calibrated)
 
@@ -57,12 +58,13 @@ def learn(
     name: str, scale: Scale, tiles: Iterable[Tile], false_per_100m: float = 1.0, calibrated: bool = True
 ) -> Lesson:
     check_name(name)
-    sample = _thinned(tile for tile in tiles if _cloth(tile))
+    sample = _thinned(tile for tile in tiles if _cloth(tile) and tile.band.whole)
     if not sample:
         raise InputError(f"style {name!r}: no cloth to teach from; it must be in focus and 128 px wide and long")
     look = Look(0, 0) if calibrated else find_bad_columns(sample)
     for tile in sample:
         level_columns(tile.pixels, look)
+    look = learn_look(sample, scale, look)
     held = sample[HELD_BACK // 2 - 1 :: HELD_BACK]
     fitted = [area for tile in sample if tile not in held for area in _cloth(tile)]
     blocks = _blocks(fitted, BLOCKS)
@@ -70,15 +72,23 @@ def learn(
     repeat_px = find_repeat([area.pixels for area in pieces[:REPEAT_BLOCKS]])
     good_cloth = fit_detectors(pieces, repeat_px)
     fit = fit_tails(fitted, good_cloth, scale, false_per_100m)
-    grey, detail = np.median([[np.median(cells) for cells in measure_cells(block)] for block in blocks], axis=0)
-    look = replace(look, grey=float(grey), detail=float(detail / max(grey, 1)))
     kept, taught_m2 = np.stack(blocks[:SAMPLE_BLOCKS]), fit.windows * fit.window_m2
-    twill = float(np.median([slant(area.pixels) for area in pieces]))
-    style = Style(name, scale, look, repeat_px, twill, good_cloth.states, fit.tails, taught_m2, false_per_100m, kept)
-    background = _background(sample)
-    style = replace(style, margins=weigh(style, blocks, background))
+    slants = np.quantile([slant(area.pixels) for area in pieces], (0.1, 0.9)).tolist()
+    style = Style(
+        name,
+        scale,
+        look,
+        repeat_px,
+        (slants[0], slants[1]),
+        good_cloth.states,
+        fit.tails,
+        taught_m2,
+        false_per_100m,
+        kept,
+    )
+    style = replace(style, margins=weigh(style, blocks))
     unseen = [area for tile in held for area in _cloth(tile)] or fitted
-    style = replace(style, trial=try_standard_flaws(style, _blocks(unseen, 8), background))
+    style = replace(style, trial=try_standard_flaws(style, _blocks(unseen, 8)))
     return Lesson(style, fit, bool(held))
 
 
@@ -95,12 +105,6 @@ def _thinned(tiles: Iterable[Tile]) -> list[Tile]:
             if sum(each.pixels.size for each in kept) > MOST_PIXELS:
                 kept, step = kept[::2], step * 2
     return kept
-
-
-def _background(tiles: list[Tile]) -> int:
-    """The grey that shows through a hole: that beside the cloth, or white where none is in view."""
-    beside = [tile.pixels[::8, : tile.band.edges[0]].mean() for tile in tiles if tile.band.edges and tile.band.edges[0]]
-    return int(np.median(beside)) if beside else 255
 
 
 def _blocks(cloth: list[Area], most: int) -> list[U8]:

@@ -249,16 +249,21 @@ class Dispatcher:
 
 
 def _picture_bytes(findings: Findings) -> int:
-    return sum(fragment.picture.pixels.nbytes for fragment in findings.fragments if fragment.picture)
+    return sum(
+        fragment.picture.pixels.nbytes for fragment in findings.fragments + findings.openings if fragment.picture
+    )
 
 
 def _plausible(findings: Findings, tile: Tile) -> bool:
     """Whether everything found lies within a tile's length of the band, so that it is safe to join and store."""
     band = tile.band
     reach = len(tile.pixels)
-    boxes = [fragment.box for fragment in findings.fragments] + [gap.box for gap in findings.gaps]
+    boxes = [fragment.box for fragment in findings.fragments + findings.openings] + [gap.box for gap in findings.gaps]
     return all(
         -reach <= box.x <= box.end_x <= band.width_px + reach
         and band.first_line - reach <= box.line <= box.end_line <= band.end_line + reach
         for box in boxes
-    ) and all(fragment.picture is None or fragment.picture.pixels.ndim == 2 for fragment in findings.fragments)
+    ) and all(
+        fragment.picture is None or fragment.picture.pixels.ndim == 2
+        for fragment in findings.fragments + findings.openings
+    )

@@ -25,10 +25,8 @@ router = APIRouter(prefix="/api", tags=["defects"])
 
 
 class DefectDetail(DefectReport):
-    picture_px: tuple[int, int] | None = Field(description="The column and line of the picture's first pixel.")
-    outline_px: list[tuple[int, int]] | None = Field(
-        description="A polygon of columns and lines, once it is worked out."
-    )
+    picture_px: list[int] | None = Field(description="The column and line of the picture's first pixel.")
+    outline_px: list[list[int]] | None = Field(description="A polygon of columns and lines, once it is worked out.")
 
 
 class Judgement(Body):
@@ -71,7 +69,7 @@ def add_missed_defect(roll_id: int, missed: MissedDefect, store: Rolls, person: 
 def read_defect(roll_id: int, number: int, store: Rolls) -> DefectDetail:
     (defect,) = _defects(store, roll_id, [store.entry(roll_id, number)])
     picture_px, outline_px = store.picture_origin(roll_id, number), store.outline(roll_id, number)
-    return DefectDetail(**dict(defect), picture_px=picture_px, outline_px=outline_px)
+    return DefectDetail.model_validate(dict(defect) | {"picture_px": picture_px, "outline_px": outline_px})
 
 
 @router.get("/rolls/{roll_id}/defects/{number}/picture", **binary("image/png"))

@@ -73,14 +73,7 @@ def test_edges_are_found_on_any_background_and_the_selvedge_is_left_out(backgrou
         left, right = tile.band.edges
         assert (right - left) * 0.14 == pytest.approx(140, abs=6)
         assert not tile.usable[:, : left // 8 + 6].any() and tile.usable[-1, left // 8 + 22]
-        assert not tile.band.gaps and not tile.cuts
-
-
-def test_a_cut_selvedge_is_found():
-    source = roll(0.4, plant=["cut edge@0.2,30"], width_mm=160)
-    ((x, line, _, lines),) = (planted["box_px"] for planted in source.truth)
-    cuts = [cut for tile in tiles_of(source, None) for cut in tile.cuts]
-    assert cuts and all(abs(cut.x - x) < 24 and cut.line < line + lines and line < cut.end_line for cut in cuts)
+        assert not tile.band.gaps
 
 
 def test_a_bare_roller_is_no_cloth_and_darkness_is_a_gap():
@@ -91,19 +84,13 @@ def test_a_bare_roller_is_no_cloth_and_darkness_is_a_gap():
     assert all({gap.cause for gap in band.gaps} == {"no light"} for band in bands(0))
 
 
-def test_cloth_that_runs_out_of_view_is_a_gap_but_an_images_border_is_not():
-    web = noise(515, 480)
-    assert {gap.cause for tile in cut(strips_of(web, 256, 512)) for gap in tile.band.gaps} == {"cloth out of view"}
-    assert not any(tile.band.gaps for tile in cut([Strip(0, 0, web, file="a.png")]))
-
-
 def test_only_a_narrow_line_that_stays_on_its_columns_is_a_bad_column():
     images = [noise(256, 512, seed) // 2 + 60 for seed in range(6)]
     for index, image in enumerate(images):
         image[:, 100] += 30
         image[:, 200:212] += 30
         image[:, 300 + 3 * index] += 30
-    tiles = cut(Strip(0, 256 * index, image, file="a.png") for index, image in enumerate(images))
+    tiles = cut(Strip(0, 256 * index, image, joins=False) for index, image in enumerate(images))
     look = find_bad_columns(tiles)
     assert look.bad_columns == (100,)
     level_columns(images[0], replace(look, width_px=512))
