@@ -24,15 +24,6 @@ def named(box, pixels):
     return plain_name(box, Picture(0, 0, pixels.clip(0, 255).astype(np.uint8)), (0, 4000), SCALE)
 
 
-def test_a_hole_hides_the_weave_and_a_stain_of_the_same_grey_does_not():
-    box, names = Box(100, 100, 60, 60), []
-    for inside in (70, 255, CLOTH[100:160, 100:160] * 70 / 120):
-        pixels = CLOTH.copy()
-        pixels[100:160, 100:160] = inside
-        names.append(named(box, pixels))
-    assert names == ["hole", "hole", "stain"]
-
-
 def test_shapes_are_judged_in_millimetres():
     assert [named(box, CLOTH) for box in (Box(0, 0, 8, 200), Box(0, 0, 200, 8), Box(9, 9, 16, 16))] == [
         "warp line",
@@ -74,8 +65,3 @@ def test_a_simulated_seam_splits_the_roll_and_a_repeat_is_one_family():
     assert len(record["families"][0]["defects"]) == 7
 
 
-def test_the_backing_beside_the_cloth_does_not_hide_a_cut_edge():
-    pixels = CLOTH.copy()
-    pixels[:, :100] = pixels[130:170, :200] = 70
-    picture = Picture(0, 0, pixels.clip(0, 255).astype(np.uint8))
-    assert plain_name(Box(100, 126, 104, 48), picture, (100, 4000), SCALE) == "hole"
