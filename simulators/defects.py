@@ -2,12 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from weftscan.simulators.fibre import curled_path, fibre_cover
 from weftscan.simulators.weave import Light
+
+LINT_WIDTH_PX, LINT_GREYS = 2, 85  # so much brighter than the cloth, which brings it near a white background
+# A label is pale, and so easily taken for a hole, unless the background is within STICKER_APART of that grey.
+PALE_STICKER, DARK_STICKER, STICKER_APART = 190, 40, 35
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,7 @@ class Patch:
     b: Light
     half_px: tuple[float, float]
     grey: Light  # the local mean
+    background_grey: float
     seed: int
 
     @cached_property
@@ -62,6 +69,56 @@ def _cut_edge(patch: Patch) -> Light:
     """A wedge, widest at the cloth's edge. The sign of `a` is such that the edge is at -1."""
     wedge = _step(((1 - patch.a) / 2 - np.abs(patch.b)) * patch.half_px[1])
     return patch.mixed(patch.behind, wedge * _step((1 - np.abs(patch.b)) * patch.half_px[1]))
+
+
+def _ragged(place_px: Light, random: np.random.Generator, shortest_px: float) -> Light:
+    """An uneven line between -1 and 1, with teeth of `shortest_px` and longer."""
+    lengths = shortest_px * 2.3 ** np.arange(4) * random.uniform(0.8, 1.2, 4)
+    waves = [np.sin(2 * np.pi * place_px / length + random.uniform(0, 7)) for length in lengths.tolist()]
+    return np.asarray(np.clip(sum(waves) / 2.5, -1, 1))
+
+
+def _gash(patch: Patch, lengthwise: int, raggedness: float, pointed: bool = True) -> Light:
+    """A long opening. Each lip falls short of the rectangle by up to `raggedness` of the half width."""
+    run, side = (patch.b, patch.a) if lengthwise else (patch.a, patch.b)
+    half_length, half_width = patch.half_px[lengthwise], patch.half_px[1 - lengthwise]
+    to_tip = (1 - np.abs(run)) * half_length if pointed else np.full_like(run, np.inf)
+    taper = np.sqrt(np.clip(to_tip / min(6 * half_width, half_length), 0, 1))
+    teeth = min(raggedness, 20 / half_width) / 2  # torn yarn ends are a few millimetres long, however wide the gap
+    upper, lower = (taper * (1 - teeth * (1 + _ragged(run * half_length, patch.random, 9))) for _ in range(2))
+    inside = np.minimum(upper + side, lower - side) * half_width
+    return patch.mixed(patch.behind, _step(np.minimum(inside, to_tip)))
+
+
+def _tear(patch: Patch) -> Light:
+    return _gash(patch, lengthwise=0, raggedness=0.6)
+
+
+def _slit(patch: Patch) -> Light:
+    """It follows the warp, so its lips are nearly clean."""
+    return _gash(patch, lengthwise=1, raggedness=0.15)
+
+
+def _parted(patch: Patch) -> Light:
+    return _gash(patch, lengthwise=0, raggedness=0.4, pointed=False)
+
+
+def _lint(patch: Patch) -> Light:
+    path = curled_path(patch.random) * np.maximum(np.subtract(patch.half_px, LINT_WIDTH_PX / 2), 0.5)
+    cover = fibre_cover(path, patch.a * patch.half_px[0], patch.b * patch.half_px[1], LINT_WIDTH_PX)
+    return patch.mixed(patch.grey + LINT_GREYS, cover)
+
+
+def _sticker(patch: Patch) -> Light:
+    grey = PALE_STICKER if abs(patch.background_grey - PALE_STICKER) >= STICKER_APART else DARK_STICKER
+    return patch.mixed(np.full_like(patch.light, grey), patch.oblong())
+
+
+def _crease(patch: Patch) -> Light:
+    """A sharp ridge with one flank in the light and the other in shadow. It flattens out at its ends."""
+    flanks = np.clip(patch.b * patch.half_px[1], -1, 1) * np.sqrt(np.clip(1 - np.abs(patch.b), 0, 1))
+    height = np.clip(10 * (1 - np.abs(patch.a)), 0, 1)
+    return np.asarray(patch.light * (1 - 0.45 * flanks * height))
 
 
 def _broken_end(patch: Patch) -> Light:
@@ -133,15 +190,24 @@ def _seam(patch: Patch) -> Light:
     return patch.mixed(band + (1.5 * patch.grey - band) * stitches, patch.oblong())
 
 
+class Layer(Enum):
+    """The order of painting. The selvedge is woven after the first."""
+
+    WOVEN = auto()
+    LYING = auto()
+    OPENING = auto()
+
+
 @dataclass(frozen=True)
 class DefectModel:
     paint: Callable[[Patch], Light]
     across_mm: tuple[float, float] | None  # least and greatest; None is from selvedge to selvedge
     along_mm: tuple[float, float] | None  # None is about the same as across
+    layer: Layer = Layer.WOVEN
 
 
 DEFECTS = {
-    "hole": DefectModel(_hole, (2, 14), None),
+    "hole": DefectModel(_hole, (2, 14), None, Layer.OPENING),
     "broken end": DefectModel(_broken_end, (1.1, 1.5), (40, 300)),
     "missing pick": DefectModel(_missing_pick, (60, 900), (1.1, 1.5)),
     "double pick": DefectModel(_double_pick, (60, 900), (1.2, 1.6)),
@@ -152,6 +218,12 @@ DEFECTS = {
     "stain": DefectModel(_stain, (5, 30), None),
     "shading": DefectModel(_shading, (35, 80), None),
     "netting": DefectModel(_netting, (7, 22), None),
-    "cut edge": DefectModel(_cut_edge, (22, 40), (8, 20)),
+    "cut edge": DefectModel(_cut_edge, (22, 40), (8, 20), Layer.OPENING),
     "seam": DefectModel(_seam, None, (12, 16)),
+    "tear": DefectModel(_tear, (40, 250), (3, 8), Layer.OPENING),
+    "slit": DefectModel(_slit, (2, 8), (60, 600), Layer.OPENING),
+    "parted": DefectModel(_parted, None, (15, 60), Layer.OPENING),
+    "lint": DefectModel(_lint, (4, 12), None, Layer.LYING),
+    "sticker": DefectModel(_sticker, (10, 30), None, Layer.LYING),
+    "crease": DefectModel(_crease, (50, 300), (1.5, 3)),
 }

@@ -40,6 +40,13 @@ def _turn(angle: Floats) -> NDArray[np.float32]:
     return np.asarray(angle - np.rint(angle / (2 * np.pi)) * (2 * np.pi), np.float32)
 
 
+def turned(across: Floats, along: Floats, angle: float) -> tuple[Floats, Floats]:
+    """Points turned about the origin by `angle` in radians, clockwise in the picture."""
+    if not angle:
+        return across, along
+    return across * np.cos(angle) - along * np.sin(angle), across * np.sin(angle) + along * np.cos(angle)
+
+
 class Distortion:
     def __init__(self, random: np.random.Generator, view_px: int, aspect: float) -> None:
         """`aspect` is the length of a line over the width of a pixel."""

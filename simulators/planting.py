@@ -9,8 +9,9 @@ import numpy as np
 
 from weftscan.errors import InputError
 from weftscan.simulators.defects import DEFECTS
-from weftscan.simulators.distortion import Distortion
-from weftscan.simulators.spec import MM_PER_PX, RollSpec
+from weftscan.simulators.distortion import Distortion, Floats, turned
+from weftscan.simulators.outline import Outline, Torn
+from weftscan.simulators.spec import MM_PER_PX, Plant, RollSpec
 
 CLEAR_PX = 200  # between drawn defects, and from the roll's ends and the cloth's edges
 TRIES = 300
@@ -25,6 +26,7 @@ class Planted:
     half_px: tuple[float, float]
     box: tuple[int, int, int, int]  # x, line, end x and end line in the web
     seed: int
+    angle: float = 0  # in radians
 
     def truth(self) -> dict[str, Any]:
         x, line, end_x, end_line = self.box
@@ -33,36 +35,39 @@ class Planted:
 
 
 class Planting:
-    """The defects that a spec asks for, on cloth whose edges are at the given u."""
+    """The defects that a spec asks for."""
 
     def __init__(
         self,
         spec: RollSpec,
         distortion: Distortion,
-        edges: tuple[float, float],
+        outline: Outline,
         lines: int,
         random: np.random.Generator,
     ) -> None:
-        self._distortion, self._edges, self._lines, self._random = distortion, edges, lines, random
+        self._distortion, self._outline, self._lines, self._random = distortion, outline, lines, random
+        self._edges = edges = outline.edges
         self._shelves: dict[int, list[Planted]] = defaultdict(list)
         self.all: list[Planted] = []
         length_px, middle = lines * distortion.aspect, sum(edges) / 2
         for plant in spec.plant:
-            centre = self._chosen(plant.across_mm / MM_PER_PX, plant.position_m)
-            self._add(self._make(plant.kind, centre, self._half_px(plant.kind, plant.size_mm)))
+            self._add(self._planted(plant))
         for position_m in spec.seam_m:
             self._add(self._make("seam", self._chosen(middle, position_m), self._half_px("seam")))
         if spec.running_end is not None:
-            u, _ = self._chosen(spec.running_end / MM_PER_PX, 0)
+            u, _ = self._chosen(spec.running_end / MM_PER_PX, 0, may_be_cut_off=True)
             self._add(self._make("broken end", (u, length_px / 2), (4.5, length_px / 2 + CLEAR_PX)))
         if spec.repeat_m is not None:
             u, half_px = edges[0] + 0.3 * (edges[1] - edges[0]), self._half_px("stain", 7)
             period_px = spec.repeat_m * 1000 / MM_PER_PX
             for y in np.arange(period_px / 2, length_px - CLEAR_PX / 2, period_px):
-                self._add(self._make("stain", (u, distortion.cloth_at(u, y / distortion.aspect)[1].item()), half_px))
+                v = distortion.cloth_at(u, y / distortion.aspect)[1].item()
+                if outline.clearance(u, v) > 0:
+                    self._add(self._make("stain", (u, v), half_px))
         kinds = [spec.classes[number % len(spec.classes)] for number in range(spec.defects)]
         for kind in sorted(kinds, key=lambda kind: DEFECTS[kind].across_mm is not None):  # bars need the most room
             self._add(self._draw(kind))
+        self.all += map(self._torn_away, outline.torn)  # in the truth only: the outline draws them
         self.all.sort(key=lambda planted: (planted.box[1], planted.box[0]))
 
     def within(self, x: int, line: int, end_x: int, end_line: int) -> list[Planted]:
@@ -75,10 +80,30 @@ class Planting:
         for shelf in range(planted.box[1] // SHELF_LINES, planted.box[3] // SHELF_LINES + 1):
             self._shelves[shelf].append(planted)
 
-    def _chosen(self, x: float, position_m: float) -> tuple[float, float]:
+    def _planted(self, plant: Plant) -> Planted:
+        spans_cloth = DEFECTS[plant.kind].across_mm is None
+        if spans_cloth and plant.width is not None:
+            raise InputError(f"plant: {plant.kind} spans the cloth, so it takes no width")
+        if (spans_cloth or plant.kind == "cut edge") and plant.angle is not None:
+            raise InputError(f"plant: {plant.kind} takes no angle")
+        centre = self._chosen(plant.across_mm / MM_PER_PX, plant.position_m)
+        across, along = self._half_px(plant.kind, plant.size_mm)
+        if plant.width is not None:
+            half = plant.width / MM_PER_PX / 2
+            across, along = (half, along) if _runs_along(plant.kind) else (across, half)
+        return self._make(plant.kind, centre, (across, along), plant.angle)
+
+    def _torn_away(self, torn: Torn) -> Planted:
+        start, end = max(torn.v, 0), self._lines * self._distortion.aspect
+        depth = torn.depth_px * min((end - start) / torn.over_px, 1) if torn.over_px else torn.depth_px
+        centre, half_px = (torn.edge_u + torn.inward * depth / 2, (start + end) / 2), (depth / 2, abs(end - start) / 2)
+        return Planted("torn edge", centre, half_px, self._box(*_border(centre, half_px, 0)), 0)
+
+    def _chosen(self, x: float, position_m: float, may_be_cut_off: bool = False) -> tuple[float, float]:
         line = position_m * 1000 / MM_PER_PX / self._distortion.aspect
         u, v = self._distortion.cloth_at(x, line)
-        if line >= self._lines or not self._edges[0] <= u.item() <= self._edges[1]:
+        cut_off = self._outline.clearance(u, v).item() < 0 and not may_be_cut_off
+        if line >= self._lines or cut_off or not self._edges[0] <= u.item() <= self._edges[1]:
             raise InputError(f"a defect at {position_m:g} m, {x * MM_PER_PX:.0f} mm across would not lie on the cloth")
         return u.item(), v.item()
 
@@ -93,7 +118,7 @@ class Planting:
             )
         elif along is None:
             across = along = size_mm
-        elif along > across or not flaw.across_mm:
+        elif _runs_along(kind) or not flaw.across_mm:
             along = size_mm
         else:
             across = size_mm
@@ -110,26 +135,51 @@ class Planting:
             near = self.within(x, line, end_x, end_line)
             if DEFECTS[kind].across_mm is None:  # a bar cannot help crossing a defect that runs the whole roll
                 near = [other for other in near if other.box[3] - other.box[1] < self._lines]
-            if line >= 0 and end_line <= self._lines and not near:
+            if line >= 0 and end_line <= self._lines and not near and self._clear_of_cuts(planted):
                 return planted
         raise InputError(f"the roll has no room for more than {len(self.all)} defects: ask for fewer, or more cloth")
 
-    def _make(self, kind: str, centre: tuple[float, float], half_px: tuple[float, float]) -> Planted:
+    def _clear_of_cuts(self, planted: Planted) -> bool:
+        us, vs = _border(planted.centre, planted.half_px, planted.angle)
+        if DEFECTS[planted.kind].across_mm is None:  # a bar may run into a torn edge, but not off an end
+            middle = self._outline.clearance(*planted.centre).item()
+            return middle > CLEAR_PX and np.array_equal(self._outline.between_ends(us, vs), vs)
+        return bool(self._outline.clearance(us, vs).min() > CLEAR_PX)
+
+    def _make(
+        self, kind: str, centre: tuple[float, float], half_px: tuple[float, float], degrees: float | None = None
+    ) -> Planted:
         (u, v), (left, right) = centre, self._edges
         if DEFECTS[kind].across_mm is None:
             u = (left + right) / 2
         elif kind == "cut edge":
             u = left + half_px[0] if u < (left + right) / 2 else right - half_px[0]
-        us, vs = (
-            np.linspace(middle - half, middle + half, 2 + min(int(2 * half / BOX_STEP_PX), 2000))
-            for middle, half in zip((u, v), half_px, strict=True)
-        )
-        outline = [(a, b) for a in us for b in vs[[0, -1]]] + [(a, b) for a in us[[0, -1]] for b in vs[1:-1]]
-        xs, lines = self._distortion.web_at(*np.array(outline).T)
-        box = (
+        if degrees is None:
+            degrees = self._random.uniform(0, 180) if kind == "crease" else 0
+        angle = math.radians(degrees)
+        box = self._box(*_border((u, v), half_px, angle))
+        return Planted(kind, (u, v), half_px, box, int(self._random.integers(1 << 30)), angle)
+
+    def _box(self, us: Floats, vs: Floats) -> tuple[int, int, int, int]:
+        """The box in the web round these points, as far as there is cloth."""
+        us = np.clip(us, *self._edges)
+        xs, lines = self._distortion.web_at(us, self._outline.between_ends(us, vs))
+        return (
             max(math.floor(xs.min()), 0),
             max(math.floor(lines.min()), 0),
             math.ceil(xs.max()) + 1,
             min(math.ceil(lines.max()) + 1, self._lines),
         )
-        return Planted(kind, (u, v), half_px, box, int(self._random.integers(1 << 30)))
+
+
+def _runs_along(kind: str) -> bool:
+    flaw = DEFECTS[kind]
+    return bool(flaw.across_mm and flaw.along_mm and flaw.along_mm > flaw.across_mm)
+
+
+def _border(centre: tuple[float, float], half_px: tuple[float, float], angle: float) -> tuple[Floats, Floats]:
+    """u and v of points round a rectangle."""
+    us, vs = (np.linspace(-half, half, 2 + min(int(2 * half / BOX_STEP_PX), 2000)) for half in half_px)
+    points = np.array([(a, b) for a in us for b in vs[[0, -1]]] + [(a, b) for a in us[[0, -1]] for b in vs[1:-1]])
+    across, along = turned(points[:, 0], points[:, 1], angle)
+    return centre[0] + across, centre[1] + along

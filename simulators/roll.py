@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from weftscan.drivers.source import Scale, Strip
+from weftscan.simulators.blinding import Blinding
 from weftscan.simulators.optics import Optics
 from weftscan.simulators.spec import MM_PER_PX, RollSpec
 from weftscan.simulators.web import Texture, Web
@@ -18,6 +19,7 @@ class SimulatedRoll:
         self.calibration = self._optics.calibration
         self.lines = round(spec.length_m * 1000 / spec.mm_per_line)
         self.web = Web(spec, self.calibration.width_px, self.lines, texture)
+        self._blinding = Blinding(spec, self.calibration.width_px)
 
     @property
     def truth(self) -> list[dict[str, Any]]:
@@ -25,8 +27,9 @@ class SimulatedRoll:
         return [planted.truth() for planted in self.web.planting.all]
 
     def strips(self) -> Iterator[Strip]:
+        scene = self._blinding.over(self.web)
         for line in range(0, self.lines, STRIP_LINES):
             lines = min(STRIP_LINES, self.lines - line)
             for camera in range(self._spec.cameras):
-                pixels = self._optics.expose(self.web, camera, line, lines, self._spec.smear, self._spec.seed)
+                pixels = self._optics.expose(scene, camera, line, lines, self._spec.smear, self._spec.seed)
                 yield Strip(camera, line, pixels)

@@ -5,14 +5,13 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from weftscan.simulators.defects import DEFECTS, Patch
-from weftscan.simulators.distortion import Distortion, Waves
+from weftscan.simulators.defects import DEFECTS, Layer, Patch
+from weftscan.simulators.distortion import Distortion, Waves, turned
+from weftscan.simulators.outline import Outline
 from weftscan.simulators.planting import Planted, Planting
 from weftscan.simulators.spec import MM_PER_PX, RollSpec
 from weftscan.simulators.weave import Light, Weave
 
-BACKGROUND_GREYS = {"white": 265, "grey": 62, "dark": 16, "textured": 66}
-CLOTH_SHARE = 0.9  # of the view
 SOFT_PX = 24  # how far the soft border of a defect reaches beyond its box
 
 # A selvedge's light, as a multiple of the cloth's, by share of the way in from the edge.
@@ -32,33 +31,37 @@ class Texture(Scene, Protocol):
 class Web:
     def __init__(self, spec: RollSpec, view_px: int, lines: int, texture: Texture | None = None) -> None:
         """`texture` takes the place of the woven fabric."""
-        distortion_random, weave_random, edge_random, defect_random = np.random.default_rng(spec.seed).spawn(4)
+        distortion_random, weave_random, edge_random, defect_random, cut_random = np.random.default_rng(
+            spec.seed
+        ).spawn(5)
         self._distortion = Distortion(distortion_random, view_px, spec.mm_per_line / MM_PER_PX)
         self._texture = texture or Weave(spec.fabric, self._distortion, weave_random, spec.brightness, spec.stretch)
-        width_px = spec.width_mm / MM_PER_PX if spec.width_mm else CLOTH_SHARE * view_px
-        self._edges = (view_px - width_px) / 2, (view_px + width_px) / 2
+        self._outline = Outline(spec, self._distortion, view_px, cut_random)
+        self._edges = self._outline.edges
         self._selvedge_px = 48 + 8 * (sum(spec.fabric.encode()) % 6)  # a trait of the fabric, not of the roll
         self._fringe = Waves(edge_random, (1, 900, 160), (0.6, 900, 9))
-        self._background = spec.background
+        self._background_grey, self._textured = spec.background_grey, spec.background == "textured"
         self._belt = Waves(edge_random, (5, 400, 9), (4, 60, 60))
-        self.planting = Planting(spec, self._distortion, self._edges, lines, defect_random)
+        self.planting = Planting(spec, self._distortion, self._outline, lines, defect_random)
 
     def render(self, x: int, line: int, width: int, lines: int) -> Light:
         light = self._texture.render(x, line, width, lines)
-        window = x - SOFT_PX, line - SOFT_PX, x + width + SOFT_PX, line + lines + SOFT_PX
-        for planted in self.planting.within(*window):
-            if planted.kind != "cut edge":
-                self._paint(light, x, line, planted)
-        self._finish_edge(light, x, line, self._edges[0], 1)
-        self._finish_edge(light, x, line, self._edges[1], -1)
-        for planted in self.planting.within(*window):
-            if planted.kind == "cut edge":  # after the selvedge, which it cuts through
-                self._paint(light, x, line, planted)
+        near = self.planting.within(x - SOFT_PX, line - SOFT_PX, x + width + SOFT_PX, line + lines + SOFT_PX)
+        near.sort(key=lambda planted: planted.seed)  # any order, so long as every window has the same
+        for layer in Layer:
+            for planted in near:
+                if DEFECTS[planted.kind].layer is layer:
+                    self._paint(light, x, line, planted)
+            if layer is Layer.WOVEN:
+                self._finish_edge(light, x, line, self._edges[0], 1)
+                self._finish_edge(light, x, line, self._edges[1], -1)
+        if (cover := self._outline.cover(x, line, width, lines)) is not None:
+            light += (self._behind(x, line, light.shape) - light) * (1 - cover)
         return light
 
     def _behind(self, x: int, line: int, shape: tuple[int, ...]) -> Light:
-        grey = np.float32(BACKGROUND_GREYS[self._background])
-        if self._background != "textured":
+        grey = np.float32(self._background_grey)
+        if not self._textured:
             return np.broadcast_to(grey, shape)
         return grey + self._belt.grid(x + np.arange(shape[1]), line + np.arange(shape[0])).astype(np.float32)
 
@@ -88,8 +91,9 @@ class Web:
         columns, rows = left + np.arange(part.shape[1]), top + np.arange(part.shape[0])
         u, v = self._distortion.cloth_at(columns, rows)
         outward = 1 if planted.centre[0] < sum(self._edges) / 2 else -1
-        a = (outward * (u - planted.centre[0]) / planted.half_px[0]).astype(np.float32)
-        b = ((v - planted.centre[1]) / planted.half_px[1]).astype(np.float32)
-        grey = self._texture.grey(columns, rows)
-        patch = Patch(part, self._behind(left, top, part.shape), a, b, planted.half_px, grey, planted.seed)
+        across, along = turned(u - planted.centre[0], v - planted.centre[1], -planted.angle)
+        a = (outward * across / planted.half_px[0]).astype(np.float32)
+        b = (along / planted.half_px[1]).astype(np.float32)
+        grey, behind = self._texture.grey(columns, rows), self._behind(left, top, part.shape)
+        patch = Patch(part, behind, a, b, planted.half_px, grey, self._background_grey, planted.seed)
         part[:] = DEFECTS[planted.kind].paint(patch)
