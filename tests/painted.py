@@ -80,7 +80,7 @@ class Painted:
 @cache
 def cloth(seed=2, background=62, fabric="twill", lines=LINES, **spec):
     roll = SimulatedRoll(
-        RollSpec(fabric=fabric, seed=seed, length_m=lines * 0.14e-3, cameras=1, camera_px=VIEW, background=background, nuisance=0, **spec)
+        RollSpec(fabric=fabric, seed=seed, length_m=lines * 0.14e-3, cameras=1, camera_px=VIEW, background=background, **spec)
     )
     (camera,) = roll.calibration.cameras
     shaded = [np.clip((strip.pixels - camera.dark) * camera.gain, 0, 255).astype(np.uint8) for strip in roll.strips()]
