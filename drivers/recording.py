@@ -1,5 +1,6 @@
 """Raw strips on disk: a folder of uncompressed TIFF files for each camera, an append-only index and a manifest."""
 
+import errno
 import os
 import struct
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from weftscan.files import read_small, write_atomically
 
 MANIFEST = "recording.json"
 INDEX = "index.jsonl"
+UNFINISHED = "unfinished"  # made first and deleted last: a full disk or a kill allows no note at the end
 HEADER_BYTES = 256
 MOST_STRIP_LINES = 4096
 MOST_ENTRY_BYTES = 1024
@@ -76,7 +78,7 @@ def _tiff_header(lines: int, width: int) -> bytes:
 
 
 class RecordingWriter:
-    """Each strip is indexed only once it is written, so a killed writer leaves a whole recording."""
+    """Each strip is indexed only once it is written, so a killed writer leaves a recording that plays."""
 
     def __init__(self, path: Path, calibration: Calibration) -> None:
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
@@ -84,6 +86,7 @@ class RecordingWriter:
         self.path = path
         for camera in range(len(calibration.cameras)):
             camera_folder(path, camera).mkdir(parents=True)
+        (path / UNFINISHED).touch()
         manifest = _Manifest(format=1, calibration=StoredCalibration.of(calibration))
         write_atomically(path / MANIFEST, manifest.model_dump_json().encode())
         self._index = (path / INDEX).open("ab", buffering=0)
@@ -96,16 +99,21 @@ class RecordingWriter:
             with _strip_path(self.path, event.camera, event.first_line).open("wb") as file:
                 file.write(_tiff_header(*event.pixels.shape))
                 file.write(event.pixels.data)
-        self._index.write(entry.model_dump_json(exclude_defaults=True).encode() + b"\n")
+        text = entry.model_dump_json(exclude_defaults=True).encode() + b"\n"
+        if self._index.write(text) != len(text):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self._index.name)
 
-    def close(self) -> None:
+    def close(self, whole: bool = True) -> None:
+        """A recording that does not reach its roll's end stays marked as unfinished."""
         self._index.close()
+        if whole:
+            (self.path / UNFINISHED).unlink(missing_ok=True)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        self.close(whole=error_type is None)
 
 
 class Recording:
@@ -115,6 +123,8 @@ class Recording:
         self.path = path
         with refusing(path / MANIFEST):
             self.calibration = _Manifest.model_validate_json(read_small(path / MANIFEST)).calibration.calibration()
+        # Asked before the index is read, or a recording that ends in between would seem whole without its last strips.
+        self.cut_short = (path / UNFINISHED).exists()
         starts: dict[int, int] = {}
         ends: dict[int, int] = {}
         for number, entry in enumerate(self._stored_entries(), 1):
@@ -144,7 +154,18 @@ class Recording:
                 yield entry
 
     def entries(self) -> Iterator[IndexEntry]:
-        """The index, with losses added so that every camera covers every line."""
+        """The index, with losses added so that every camera covers every line, and to say that it was cut short."""
+        for entry in self._covering_entries():
+            if self.cut_short and self._holds_last_web_line(entry):
+                # It comes before the last strip, since a gap of no length after the web's last line lies in no band.
+                yield entry.model_copy(update={"lines": 0, "cause": LossCause.CUT_SHORT, "length_known": False})
+            yield entry
+
+    def _holds_last_web_line(self, entry: IndexEntry) -> bool:
+        line = max(self.lines - 1 - max(self.calibration.cameras[entry.camera].offset_lines, 0), 0)
+        return entry.first_line <= line < entry.first_line + entry.lines
+
+    def _covering_entries(self) -> Iterator[IndexEntry]:
         for camera, start in self._starts.items():
             if start:
                 yield IndexEntry(camera=camera, first_line=0, lines=start, cause=LossCause.NOT_RECORDED)

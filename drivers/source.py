@@ -63,6 +63,7 @@ class LossCause(StrEnum):
     REALIGNING = "realigning"
     FREE_RUN = "free run"
     NOT_RECORDED = "not recorded"
+    CUT_SHORT = "cut short"
 
 
 @dataclass(frozen=True)

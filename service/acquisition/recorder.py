@@ -41,6 +41,11 @@ class _Start:
     line: int
 
 
+@dataclass(frozen=True)
+class _End:
+    whole: bool
+
+
 class Recorder:
     """`start` and `add` never wait: a thread of its own does the writing, and what it cannot take is left out."""
 
@@ -49,9 +54,10 @@ class Recorder:
         self._folder, self._settings, self._calibration = settings.folder, settings, calibration
         cameras = len(calibration.cameras)
         self._room = WAITING_STRIPS * cameras
-        self._waiting: queue.SimpleQueue[Strip | Loss | _Start | None] = queue.SimpleQueue()
+        self._waiting: queue.SimpleQueue[Strip | Loss | _Start | _End | None] = queue.SimpleQueue()
         self._recent: deque[Strip | Loss] = deque(maxlen=KEPT_STRIPS * cameras)
         self._first_line: int | None = None
+        self._left_out: set[int] = set()  # the cameras whose newest strip the disk could not take
         self._slow = self._stopped = ""
         self._writer: RecordingWriter | None = None
         self._ends: list[int] = []
@@ -63,6 +69,7 @@ class Recorder:
 
     def start(self, name: str, line: int) -> None:
         """End the open recording, and begin the sub-folder `name` at the line where a roll starts."""
+        self._ask_to_end(whole=True)
         self._first_line, self._slow = line, ""
         self._waiting.put(_Start(name, line))
         for event in self._recent:
@@ -75,16 +82,25 @@ class Recorder:
     def warnings(self) -> list[str]:
         return [f"recording: {trouble}" for trouble in (self._stopped, self._slow) if trouble]
 
-    def close(self) -> None:
+    def close(self, whole: bool = True) -> None:
+        """`whole`: whether the open roll has reached its end."""
+        self._ask_to_end(whole)
         self._waiting.put(None)
         self._thread.join(CLOSING_S)
+
+    def _ask_to_end(self, whole: bool) -> None:
+        # Strips that are left out become a gap only when a later one is written, which the last ones never get.
+        self._waiting.put(_End(whole and not self._left_out))
+        self._left_out.clear()
 
     def _offer(self, event: Strip | Loss) -> None:
         if self._first_line is None or (part := from_line(event, self._first_line)) is None:
             return
         if self._waiting.qsize() < self._room:
             self._waiting.put(part)
+            self._left_out.discard(part.camera)
         else:
+            self._left_out.add(part.camera)
             self._slow = "the disk is too slow, so parts of this roll are left out"
             self.skipped_bytes += _bytes(part)
 
@@ -93,6 +109,8 @@ class Recorder:
             try:
                 if isinstance(item, _Start):
                     self._begin(item)
+                elif isinstance(item, _End):
+                    self._end(item.whole)
                 elif self._writer:
                     self._write(self._writer, item)
                 else:
@@ -100,11 +118,9 @@ class Recorder:
             except (OSError, InputError) as error:
                 self._stopped = f"stopped until the next roll: {error}"
                 log.warning("recording %s", self._stopped)
-                self._end()
-        self._end()
+                self._end(whole=False)
 
     def _begin(self, start: _Start) -> None:
-        self._end()
         self._folder.mkdir(parents=True, exist_ok=True)
         self._sizes = {path: self._sizes.get(path) or _size(path) for path in self._folder.iterdir()}
         self._used = sum(self._sizes.values())
@@ -130,10 +146,10 @@ class Recorder:
             if shutil.disk_usage(self._folder).free < self._settings.least_free_gb * 1e9:
                 raise InputError(f"{self._folder} has less than {self._settings.least_free_gb:g} GB free")
 
-    def _end(self) -> None:
+    def _end(self, whole: bool) -> None:
         writer, self._writer = self._writer, None
         if writer:
-            writer.close()
+            writer.close(whole)
 
 
 def _bytes(event: Strip | Loss) -> int:

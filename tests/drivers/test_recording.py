@@ -2,6 +2,8 @@ import contextlib
 import subprocess
 import sys
 import time
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from tests.small_line import assemble, assert_in_place, losses, record, roll
 from weftscan.drivers.recording import INDEX, MANIFEST, Recording, RecordingWriter
 from weftscan.drivers.source import Calibration, CameraCalibration, Loss, Scale, Strip
 from weftscan.errors import InputError
+from weftscan.service.detection.pipeline import tiles_of
 
 PAIR = Calibration(Scale(0.1, 0.2), (CameraCalibration(128), CameraCalibration(128, 100)))
 
@@ -56,6 +59,33 @@ def test_survives_its_writer_being_killed(tmp_path):
     events = list(Recording(tmp_path).strips())
     assert sum(isinstance(event, Strip) for event in events) >= len(list(tmp_path.glob("camera-*/*"))) - 1
     assert len({len(picture) for picture in assemble(events)}) == 1
+    assert "cut short" in {loss.cause for loss in losses(events)}
+
+
+def test_it_is_cut_short_while_it_grows_and_whole_once_it_has_ended(tmp_path):
+    strips = list(roll().strips())
+    with RecordingWriter(tmp_path, roll().calibration) as writer:
+        for strip in strips[:6]:
+            writer.add(strip)
+        growing = Recording(tmp_path)
+        for strip in strips[6:]:
+            writer.add(strip)
+    assert losses(growing.strips()) == [Loss(camera, 256, 0, "cut short", False) for camera in range(3)]
+    assert losses(Recording(tmp_path).strips()) == []
+    assert {path.name for path in tmp_path.iterdir() if path.is_file()} == {INDEX, MANIFEST}
+
+
+@pytest.mark.parametrize("strips", [3, 4, 8, 9])
+@pytest.mark.parametrize("last_lines", [1, 256])
+def test_an_interrupted_recording_has_a_gap_of_unknown_length_wherever_it_ends(tmp_path, strips, last_lines):
+    source = roll()
+    with contextlib.suppress(KeyboardInterrupt), RecordingWriter(tmp_path, source.calibration) as writer:
+        for strip in islice(source.strips(), strips):
+            last = strip.first_line == (strips - 1) // 3 * 256
+            writer.add(replace(strip, pixels=strip.pixels[:last_lines]) if last else strip)
+        raise KeyboardInterrupt
+    gaps = [gap for tile in tiles_of(Recording(tmp_path), None) for gap in tile.band.gaps]
+    assert {gap.cause for gap in gaps if not gap.length_known} == {"cut short"}
 
 
 def test_never_writes_into_a_folder_in_use(tmp_path):

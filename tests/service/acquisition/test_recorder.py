@@ -3,8 +3,9 @@ import threading
 import numpy as np
 import pytest
 
+from benchmarks.rig import until
 from tests.small_line import assemble, assert_in_place, losses, roll
-from weftscan.drivers.recording import Recording, RecordingWriter
+from weftscan.drivers.recording import INDEX, Recording, RecordingWriter
 from weftscan.service.acquisition.recorder import Recorder, RecordingSettings
 
 
@@ -23,6 +24,7 @@ def test_each_roll_is_a_recording_from_its_own_first_line(tmp_path):
             recorder.start("second", 1000)
     recorder.close()
     assert not recorder.warnings()
+    assert not Recording(tmp_path / "first").cut_short
     assert np.array_equal(
         assemble(Recording(tmp_path / "second").strips()), np.array(assemble(source.strips()))[:, 1000:]
     )
@@ -45,6 +47,30 @@ def test_a_stalled_disk_costs_strips_but_never_makes_the_line_wait(tmp_path, mon
     events = list(Recording(tmp_path / "first").strips())
     assert {loss.cause for loss in losses(events)} == {"not recorded"}
     assert_in_place(events, source)
+
+
+def test_a_roll_whose_last_strips_were_left_out_is_cut_short(tmp_path, monkeypatch):
+    source, disk, add = roll(2), threading.Event(), RecordingWriter.add
+    monkeypatch.setattr(RecordingWriter, "add", lambda writer, event: disk.wait() and add(writer, event))
+    recorder = recorder_for(source, tmp_path)
+    for strip in source.strips():
+        recorder.add(strip)
+    recorder.start("second", source.lines)
+    disk.set()
+    recorder.close()
+    assert Recording(tmp_path / "first").cut_short
+
+
+def test_a_roll_whose_write_failed_is_cut_short_and_the_next_is_whole(tmp_path):
+    source = roll()
+    recorder = recorder_for(source, tmp_path)
+    until(lambda: (tmp_path / "first" / INDEX).exists())
+    (tmp_path / "first" / "camera-1" / "0000000000512.tif").symlink_to("/dev/full")
+    for strip in source.strips():
+        recorder.add(strip)
+    recorder.start("second", 2048)
+    recorder.close()
+    assert [Recording(tmp_path / name).cut_short for name in ("first", "second")] == [True, False]
 
 
 @pytest.mark.parametrize(
