@@ -124,6 +124,7 @@ class RollStart:
 class Finished:
     pixels: int
     first_arrived: float
+    stopped: bool = False  # by an order, before the source had ended
 
 
 @dataclass(frozen=True)

@@ -100,8 +100,8 @@ class Reader:
             # After a stop, lines that only some cameras have delivered belong to the outage and not to the roll.
             self._deliver(self._tiler.restart(None) if self._stopping else self._tiler.finish())
             if self._recorder:
-                self._recorder.close()
-            self._put(Finished(self._pixels, self._first_arrived))
+                self._recorder.close(whole=not self._stopping)
+            self._put(Finished(self._pixels, self._first_arrived, self._stopping))
 
     def _run(self) -> None:
         try:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from weftscan.drivers.source import Scale
+from weftscan.drivers.source import LossCause, Scale
 from weftscan.errors import InputError
 from weftscan.service.daemon.config import Settings
 from weftscan.service.daemon.keeper.event_log import EventLog
@@ -97,15 +97,15 @@ class Line:
         self._gap_cause = ""
         self.roll.begin(plan, self.opened.scale, recording)
 
-    def interrupt(self) -> None:
-        """Acquisition has died, and nobody knows how much cloth passes until it is back."""
+    def interrupt(self, stopped: bool = False) -> None:
+        """Acquisition has died or was `stopped`, and nobody knows how much cloth passes without it."""
         if self._resumed is None:
             plans = [self.roll.plan] * self.roll.begun + list(self.queue.pending)
             self._resumed, *pending = (replace(plan, late=plan.order is not None) for plan in plans)
             self.queue.pending = deque(pending)
         self.queue.blind = True
         if self.once:
-            self._keep(self._unknown(GapCause.RESTART), None)
+            self._keep(self._unknown(LossCause.CUT_SHORT if stopped else GapCause.RESTART), None)
         else:
             self._leave_roll(GapCause.RESTART)
         self._band = None

@@ -123,6 +123,8 @@ class Keeper:
                 self._line.open(message)
             case Finished():
                 self._finished = message if message.pixels else self._finished
+                if message.stopped and self._going and self._line.once:
+                    self._line.interrupt(stopped=True)
                 self._done = True
             case Failed(reason):
                 if self._line.once or not self._was_ready:
@@ -164,7 +166,7 @@ class Keeper:
             self._tell(Stop())
         if self._stop_by is not None and now >= self._stop_by:
             if self._going:
-                self._line.interrupt()
+                self._line.interrupt(stopped=True)
             self._done = True
         fresh = self._going and now - self._heard_at < FRESH_S
         self._line.outage = "" if fresh else self._failure or "acquisition is not running"
@@ -187,7 +189,7 @@ class Keeper:
         elif role is ACQUISITION:
             self._read_results()
             self._opened = self._going = False
-            self._line.interrupt()
+            self._line.interrupt(self._asked_to_stop)
             self._done = self._done or self._line.once or self._asked_to_stop
         if not self._was_ready and code > 0 and role is not BACKGROUND:
             raise InputError(f"the {role.name} process could not start; its own message is above")

@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks.kills import trial
 from benchmarks.rig import Daemon, is_gone, until
+from weftscan.drivers.recording import UNFINISHED
 from weftscan.errors import InputError
 from weftscan.service.ipc.control import Order
 from weftscan.service.reports.build import report_roll
@@ -105,6 +106,9 @@ def test_a_roll_recorded_while_it_is_inspected_replays_to_the_same_defects(repla
         (name,) = store.one(f"SELECT name FROM recordings WHERE roll = {roll_id}")
     live, again = stored(data, roll_id)[1], replay("--speed", "max", source=tmp_path / "raw" / name)
     assert live["defects"] and (again["defects"], again["length_m"]) == (live["defects"], live["length_m"])
+    assert all(gap["length_known"] for gap in again["gaps"])
+    cut_short = [path.name for path in (tmp_path / "raw").iterdir() if (path / UNFINISHED).exists()]
+    assert len(cut_short) == 1 and cut_short != [name]  # the cloth that followed, in which the daemon was stopped
 
 
 @pytest.mark.system

@@ -5,6 +5,8 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.rig import Running, free_port, is_gone, until
+from tests.small_line import roll as small_roll
+from weftscan.service.acquisition.recorder import Recorder, RecordingSettings
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +67,48 @@ def test_a_replay_whose_acquisition_dies_never_passes(recording, data):
         running.children("acquisition")[0].kill()
         roll = printed(running)
     assert not roll["gaps"][-1]["length_known"] and roll["grade"]["verdict"] != "pass"
+
+
+def unknown_gaps(roll):
+    return [gap for gap in roll["gaps"] if not gap["length_known"]]
+
+
+def test_a_recording_that_stopped_at_its_budget_cannot_pass(weftscan, replay, data, tmp_path):
+    source = small_roll(7, defects=0)
+    budget_gb = (180 * 3 * 256 * 512 - 1) / 1e9  # all cameras end at one line, so that there is no other gap
+    settings = RecordingSettings(folder=tmp_path / "raw", budget_gb=budget_gb, least_free_gb=0)
+    recorder = Recorder(settings, source.calibration)
+    recorder.start("roll", 0)
+    offered = 0
+    for strip in source.strips():
+        until(lambda: offered - recorder.written_bytes - recorder.skipped_bytes < 5e6)  # noqa: B023
+        recorder.add(strip)
+        offered += strip.pixels.size
+    recorder.close()
+    path = tmp_path / "raw" / "roll"
+
+    def inspect():
+        return json.loads(weftscan("inspect", path, "--style", "twill", "--data", data, "--json").stdout)
+
+    for roll, loops in ((inspect(), 1), *((replay("--speed", "max", "--loop", n, source=path), n) for n in (1, 2))):
+        assert roll["grade"]["verdict"] == "incomplete"
+        assert [gap["cause"] for gap in unknown_gaps(roll)] == ["cut short"] * loops
+        assert unknown_gaps(roll)[-1]["start_m"] == pytest.approx(roll["length_m"], abs=0.04)
+    (path / "unfinished").unlink()
+    assert inspect()["grade"]["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("blow", "options"),
+    [(signal.SIGINT, ["--speed", "max"]), pytest.param(signal.SIGTERM, [], marks=pytest.mark.system)],
+)
+def test_a_replay_that_is_stopped_cannot_pass(data, blow, options):
+    with watched_replay("sim:twill?length_m=500&camera_px=512&defects=0", data, *options) as running:
+        running.wait_for(lambda state: state.length_m > 6)
+        running.process.send_signal(blow)
+        roll = printed(running)
+    assert [(gap["cause"], gap["start_m"]) for gap in unknown_gaps(roll)] == [("cut short", roll["length_m"])]
+    assert roll["grade"]["verdict"] == "incomplete"
 
 
 @pytest.mark.parametrize(
