@@ -61,15 +61,11 @@ def whitening(samples: F64 | F32) -> F32:
     W is then turned to be upper triangular, which changes no distance.
     """
     size, count = samples.shape
-    good = np.ones(count, bool)
-    for _ in range(4):
-        kept = samples[:, good].astype(np.float64)
-        variances, directions = np.linalg.eigh(kept @ kept.T / kept.shape[1])
-        # Few samples make some directions look quieter than they are.
-        ridge = RIDGE * variances.mean() + np.median(variances) * size / kept.shape[1] + 1e-12
-        matrix = directions.T / np.sqrt(np.abs(variances) + ridge)[:, None]
-        # A defect that crosses a whole block is itself of low rank, and shows only against the other blocks.
-        good = ordinary(np.linalg.norm(matrix.astype(np.float32) @ samples, axis=0), 3)
+    exact = samples.astype(np.float64)
+    variances, directions = np.linalg.eigh(exact @ exact.T / count)
+    # Few samples make some directions look quieter than they are.
+    ridge = RIDGE * variances.mean() + np.median(variances) * size / count + 1e-12
+    matrix = directions.T / np.sqrt(np.abs(variances) + ridge)[:, None]
     return np.ascontiguousarray(np.linalg.qr(matrix, mode="r"), np.float32)
 
 

@@ -6,14 +6,11 @@ from weftscan.kernels.jit import F32, I32, U16, kernel, loop
 
 NEIGHBOURS = 2  # blocks on each side that share in a block's level
 LINK = 3  # cells
-SHORT = 7  # cells
 
 # Every filter spills past a defect, and rings with the opposite sign further out. A cell is no part of the defect
 # if, within so many cells, there is one that it does not reach this share of.
 SPILL = (5, 0.45)
 RINGING = (16, 0.2)
-OPPOSITE = (24, -1.0)  # for a dark blob beside a bright one, or the reverse
-BLUNT_SPILL = (24, 0.55)  # for a short patch of a channel that averages over a long way
 
 
 @kernel
@@ -35,9 +32,9 @@ def ranked(values: F32, rank: int) -> F32:
 def local_level(blocks: F32, block_columns: int, columns: int) -> F32:
     """How strongly ordinary cloth responds in each column, from the mean response of blocks.
 
-    A low quantile along and a median across keep a defect from raising the level that it is judged by.
+    Medians along and across keep a defect from raising the level that it is judged by.
     """
-    along = ranked(blocks, len(blocks) // 3)
+    along = ranked(blocks, (len(blocks) - 1) // 2)
     count = len(along)
     window = min(count, 2 * NEIGHBOURS + 1)
     shifted = np.empty((window, count), np.float32)
@@ -135,12 +132,11 @@ def raise_scores(
 
 @loop
 def _outshone(scores: F32, y: int, x: int, reach: int, share: float) -> bool:
-    """With a negative share: by a value of the opposite sign."""
-    bar, sign = np.float32(abs(scores[y, x] / share)), np.float32(np.sign(scores[y, x] * share))
+    bar = np.float32(scores[y, x] / share)
     for row in range(max(y - reach, 0), min(y + reach + 1, len(scores))):
         near, above = scores[row, max(x - reach, 0) : x + reach + 1], False
         for i in range(len(near)):
-            above |= sign * near[i] > bar
+            above |= near[i] > bar
         if above:
             return True
     return False
@@ -153,28 +149,23 @@ def patches(scores: F32, winners: U16, traits: I32, weights: F32, first: int, en
     A row each: left, top, right and bottom (inclusive), and the peak's x and y.
     Cells that only catch the spill of a stronger neighbour are left out, and
     each cell counts toward the box as if it lay further in by its channel's overhang.
-    `traits` has a row a channel: the overhang along and across, whether it is free of ringing, and its polarity.
+    `traits` has a row a channel: the overhang along and across, and whether it is free of ringing.
     Beside the rows come each patch's sum of its cells' channel `weights`, and (patches, channels) flags for the
     channels that win a cell at half its peak or more.
     """
     width = scores.shape[1]
     waiting = np.zeros(scores.shape, np.bool_)
     cells = np.empty(scores.size, np.int32)
-    signed, hot = np.zeros(scores.shape, np.float32), np.zeros(len(scores), np.bool_)
+    hot = np.zeros(len(scores), np.bool_)
     for y in range(len(scores)):
         row, any_scores = scores[y], False
         for x in range(width):
             any_scores |= row[x] > 0
         hot[y] = any_scores
-        for x in range(width if any_scores else 0):
-            if row[x] > 0:
-                signed[y, x] = row[x] * traits[winners[y, x], 3]
     count = 0
     for y in range(first, end):
         for x in range(width if hot[y] else 0):
             if scores[y, x] <= 0 or _outshone(scores, y, x, *SPILL):
-                continue
-            if signed[y, x] and _outshone(signed, y, x, *OPPOSITE):
                 continue
             if traits[winners[y, x], 2] or not _outshone(scores, y, x, *RINGING):
                 waiting[y, x] = True
@@ -206,10 +197,6 @@ def patches(scores: F32, winners: U16, traits: I32, weights: F32, first: int, en
                         queue[size] = v * width + u
                         size += 1
         left, top, right, bottom = min(left, peak_x), min(top, peak_y), max(right, peak_x), max(bottom, peak_y)
-        blunt = traits[winners[peak_y, peak_x], :2].max() > 1 and max(right - left, bottom - top) < SHORT
-        if blunt and _outshone(scores, peak_y, peak_x, *BLUNT_SPILL):
-            sums[total] = 0
-            continue
         for cell in queue[:size]:
             if scores[cell // width, cell % width] >= 0.5 * scores[peak_y, peak_x]:
                 strong[total, winners[cell // width, cell % width]] = True

@@ -83,7 +83,7 @@ def learn(
     for source, cloth in zip(sources, opened, strict=True):
         if not opened[0].calibration.scale.matches(cloth.calibration.scale):
             raise InputError(f"{source_name(source)}: its scale is not that of {source_name(sources[0])}")
-    return learn_sources(name, [Watched(cloth, "teaching", progress) for cloth in opened], false_per_100m)
+    return learn_sources(name, [Watched(cloth, "teaching", progress) for cloth in opened], false_per_100m).checked()
 
 
 def save_style(style: Style, name: str | None = None, data: Folder | None = None) -> Style:

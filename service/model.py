@@ -157,8 +157,8 @@ class Tile:
     barred: bool = False  # a seam or a heavy bar crosses it
     weave: float = 0.0  # the least detail, as a share of the grey, that this cloth has in any good part
     camera_borders: tuple[int, ...] = ()  # the columns at which one camera takes over from another
-    # Grey and detail of `pixels`, shrunk by OVERVIEW_PX, as log ratios to the cloth before. 0 where unknown.
-    drift: NDArray[np.float32] = field(default_factory=lambda: np.empty((2, 0, 0), np.float32))
+    # The grey of `pixels`, shrunk by OVERVIEW_PX, as a log ratio to the cloth before. 0 where unknown.
+    drift: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, 0), np.float32))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -58,7 +58,9 @@ class Painted:
         x, line, width, lines = box = cv2.boundingRect(np.int32(corners))
         mask = cv2.fillPoly(np.zeros((lines, width), np.uint8), [np.int32(corners) - (x, line)], 1)
         behind = np.resize(np.random.default_rng(0).normal(self.background, 1.5, 100_003), mask.shape)
-        return self.changed(box, lambda part: np.where(mask[: len(part), : part.shape[1]], behind[: len(part), : part.shape[1]], part))
+        return self.changed(
+            box, lambda part: np.where(mask[: len(part), : part.shape[1]], behind[: len(part), : part.shape[1]], part)
+        )
 
     def cut(self, x, line, width, lines):
         return self.opened((x, line), (x + width - 1, line), (x + width - 1, line + lines - 1), (x, line + lines - 1))
@@ -80,7 +82,9 @@ class Painted:
 @cache
 def cloth(seed=2, background=62, fabric="twill", lines=LINES, **spec):
     roll = SimulatedRoll(
-        RollSpec(fabric=fabric, seed=seed, length_m=lines * 0.14e-3, cameras=1, camera_px=VIEW, background=background, **spec)
+        RollSpec(
+            fabric=fabric, seed=seed, length_m=lines * 0.14e-3, cameras=1, camera_px=VIEW, background=background, **spec
+        )
     )
     (camera,) = roll.calibration.cameras
     shaded = [np.clip((strip.pixels - camera.dark) * camera.gain, 0, 255).astype(np.uint8) for strip in roll.strips()]

@@ -6,11 +6,11 @@ import numpy as np
 
 from weftscan.kernels.filters import pool
 from weftscan.kernels.jit import F32, U8
-from weftscan.service.acquisition.weave_check import SIDE
+from weftscan.service.acquisition.weave_check import GREY_FLOOR, SIDE
 
 REMEMBERED = 15
 EVERY = 4  # tiles; with REMEMBERED, a change has to last a metre to become the new normal
-FLOORS = np.array([4, 2], np.float32)[:, None, None]  # grey levels, which keep ratios of small numbers calm
+LEAST_KNOWN = 8  # bands; less cloth than this does not tell a change of shade from uneven light
 
 
 class Drift:
@@ -19,21 +19,21 @@ class Drift:
         self._usual: F32 | None = None
         self._tiles = 0
 
-    def measure(self, grey: F32, detail: F32, usable: U8) -> F32:
-        """(2, rows, columns) log ratios of the blocks' grey and detail to each column's median, or 0."""
-        levels = np.log(np.array([grey, detail]) + FLOORS)
+    def measure(self, grey: F32, usable: U8) -> F32:
+        """The log ratio of each block's grey to its column's median; 0 where either is unknown."""
+        levels = np.log(grey + np.float32(GREY_FLOOR))
         if not levels.size:
             return levels
         whole = pool(usable.min(axis=0, keepdims=True).astype(np.float32), 1, SIDE)[0] == 1
         if whole.any() and (len(self._profiles) < REMEMBERED or self._tiles % EVERY == 0):
-            self._profiles.append(np.where(whole, np.sort(levels, axis=1)[:, levels.shape[1] // 2], np.nan))
+            self._profiles.append(np.where(whole, np.sort(levels, axis=0)[len(levels) // 2], np.nan))
             ranked = np.sort(self._profiles, axis=0)  # unknown values sort last
             known = np.isfinite(ranked).sum(axis=0, keepdims=True)
             middle = np.take_along_axis(ranked, np.maximum(known - 1, 0) // 2, axis=0)[0]
-            self._usual = np.where(known[0] >= 3, middle, np.nan).astype(np.float32)
+            self._usual = np.where(known[0] >= LEAST_KNOWN, middle, np.nan).astype(np.float32)
         self._tiles += 1
         if self._usual is None:
             return np.zeros(levels.shape, np.float32)
-        levels -= self._usual[:, None]
-        levels[:, :, ~whole | np.isnan(self._usual[0])] = 0
+        levels -= self._usual
+        levels[:, ~whole | np.isnan(self._usual)] = 0
         return levels

@@ -67,7 +67,7 @@ class Piece:
             barred=cloth.barred,
             weave=self._weave.weave,
             camera_borders=tuple(left for left, _ in self._shares[1:]),
-            drift=self._drift.measure(block_grey, block_detail, usable & ~cloth.bare),
+            drift=self._drift.measure(block_grey, usable & ~cloth.bare),
         )
 
     def _beyond_reach(

@@ -54,7 +54,6 @@ def style_facts(style: Style) -> dict[str, Any]:
         "background_grey": style.look.background and round(style.look.background.grey),
         "taught_m2": round(style.taught_m2, 3),
         "false_per_100m": style.false_per_100m,
-        "margins": style.margins,
         "smallest_mm": style.smallest_mm,
         "can_pass": style.can_pass,
         "sensitivity": style.sensitivity,

@@ -43,7 +43,8 @@ def command(
         write_atomically(picture, teach_plot(style, fit))
     facts = style_facts(style) | {
         "extrapolated": round(fit.windows_in_budget / fit.windows, 1),
-        "cast_out": round(fit.cast_out / (fit.cast_out + fit.windows), 4),
+        "cast_out": round(fit.cast_out, 4),
+        "natural_marks_per_m2": round(fit.natural_per_m2),
         "tried_on_unseen_cloth": lesson.tried_on_unseen_cloth,
         "picture": str(picture),
     }
@@ -62,7 +63,7 @@ def _lesson_text(style: Style, facts: dict[str, Any]) -> str:
         ["Background", f"grey {style.look.background.grey:.0f}" if style.look.background else "none in view"],
         ["Cloth", f"{style.taught_m2:.3g} m² fitted; {facts['cast_out']:.1%} was cast out as defects"],
         ["Thresholds", f"for {style.false_per_100m:g} false in 100 m of full web, extrapolated {reach}"],
-        ["Margins", ", ".join(f"{name} x {margin:g}" for name, margin in style.margins.items())],
+        ["Nature", f"{facts['natural_marks_per_m2']} fine marks a m² were learnt as the cloth's own"],
         ["Sees", sees(style) + ("" if facts["tried_on_unseen_cloth"] else " (too little cloth to keep some back)")],
     ]
     if style.look.bad_columns:

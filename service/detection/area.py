@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from weftscan.kernels.filters import halve, pool
+from weftscan.kernels.filters import GREY_ONE, halve, pool
 from weftscan.kernels.jit import F32, I32, U8, U16
 from weftscan.kernels.mcderf import PATCH_CELLS
 from weftscan.kernels.scoring import local_level
@@ -14,7 +14,7 @@ from weftscan.kernels.shading import CELL
 from weftscan.service.model import Band, Box, Tile
 
 PATCH = CELL * PATCH_CELLS
-LEVEL_BLOCK_PX = (32, 64)  # along, across
+LEVEL_BLOCK_PX = 64
 
 Mask = np.ndarray  # of an area's cells
 
@@ -52,14 +52,24 @@ class Area:
 
     @cached_property
     def pyramid(self) -> list[U16]:
-        """Its grey, in fixed point, at a half, a quarter and so on to a 32nd of its size.
+        """Its grey, in fixed point, at a half, a quarter and so on to a 16th of its size.
 
         Level 2 has one value a cell.
         """
         levels = [halve(self.lines, self.box.x, self.box.width)]
-        while len(levels) < 5:
+        while len(levels) < 4:
             levels.append(halve(levels[-1], 0, levels[-1].shape[1]))
         return levels
+
+    @cached_property
+    def halved(self) -> "Area":
+        """The same cloth at half the size, for a coarse weave. Positions in it are half those here."""
+        pixels = (self.pyramid[0] // GREY_ONE).astype(np.uint8)
+        first, end = (line // 2 for line in self.core)
+        band = Band(0, max(end - first, 1), pixels.shape[1], None)
+        borders = tuple((x - self.box.x) // 2 for x in self.tile.camera_borders)
+        tile = Tile(band, pixels, first, pixels[:0], pixels[:0], camera_borders=borders)
+        return Area(tile, Box(0, 0, pixels.shape[1] // PATCH * PATCH, len(pixels) // CELL * CELL))
 
 
 def areas(tile: Tile) -> Iterator[Area]:
@@ -93,6 +103,9 @@ class Axis:
     starts: I32  # px
     spans: I32  # (2, steps): the first and the end cell
 
+    def doubled(self) -> "Axis":
+        return Axis(2 * self.size, 2 * self.starts, 2 * self.spans)
+
 
 @lru_cache(maxsize=512)
 def axis(first: int, count: int, size: int, limit: int) -> Axis:
@@ -107,12 +120,12 @@ class Response:
 
     channel: str
     values: F32  # (rows, columns)
-    level: F32  # of ordinary cloth, for each column
+    level: F32 | None  # of ordinary cloth, for each column; None if the values need none
     rows: Axis
     columns: Axis
 
 
 def level_of(magnitudes: F32, rows: Axis, columns: Axis) -> F32:
-    along = max(LEVEL_BLOCK_PX[0] // rows.size, 1)
-    across = 1 << max((LEVEL_BLOCK_PX[1] // columns.size).bit_length() - 1, 0)
+    along = max(LEVEL_BLOCK_PX // rows.size, 1)
+    across = 1 << max((LEVEL_BLOCK_PX // columns.size).bit_length() - 1, 0)
     return local_level(pool(magnitudes, along, across), across, magnitudes.shape[1])

@@ -8,30 +8,25 @@ from typing import Literal
 from weftscan.service.detection.area import Area, Mask, Response
 from weftscan.service.styles.style import State
 
+BROAD_PX = 32
+
 
 @dataclass(frozen=True)
 class Channel:
-    """One map that a detector gives, with the few numbers about it that hold for all cloth."""
+    """One map that a detector gives, and what kind of mark it answers to."""
 
     name: str
-    # A new lot differs from the teaching cloth more than that differs from itself, and the more so the more cloth a
-    # channel averages over. So a threshold is at least this multiple of the median window's greatest response.
-    # Bright channels get more, because lint is bright and a hole is far beyond either.
-    least_multiple: float
-    # And at least this share of the grey, for the channels that lamps, tension and creases move on any cloth.
-    least_share: float = 0.0
-    overhang: tuple[int, int] = (0, 0)  # cells, along and across, by which its response outgrows a defect
-    evidence: float = 0.0  # independent samples in one cell; they add up along a faint line
-    follows_yarn: bool = False  # it traces a faint line right up to the knot that starts it
-    polarity: int = 0  # of a channel for blobs, whose filter rings with the opposite sign round each one
-    wide: bool = False  # a defect would raise its local level, so it borrows the level of spots
-    drift: bool = False  # it compares with earlier cloth and has no local level
-    compact: bool = False  # a few strong marks of it count even on cloth that is not the style
+    size_px: float = 0.0  # of that mark, which decides the least contrast that a person sees
+    # The channel's response to a mark of just that contrast, as a multiple of it. With a size, responses are shares
+    # of the grey. With none, they are changes of the weave, which show the better the more contrast the weave has.
+    response: float = 1.0
+    lies: Literal["", "warp", "weft"] = ""  # along which yarn it averages
     style_cue: Literal["", "grain", "pattern", "structure"] = ""  # what its level tells of whether cloth is the style
 
     @property
-    def blunt(self) -> bool:
-        return max(self.overhang) > 1
+    def broad(self) -> bool:
+        """It answers to marks that are too large to be the cloth's own specks or slubs."""
+        return self.size_px >= BROAD_PX
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +34,7 @@ class TeachingCloth:
     blocks: list[Area]  # equal pieces from all over it
     flaws: list[Mask]  # for each block, the cells that seem to hold a defect
     repeat_px: tuple[float | None, float | None]  # across, along
+    pitch_px: int  # from one pick to the next
 
 
 class Detector(ABC):
@@ -49,9 +45,7 @@ class Detector(ABC):
 
     name: str
     channels: tuple[Channel, ...]
-    # The most and the least by which its thresholds are raised; the less, the more it finds that others miss.
-    margins: tuple[float, float] = (1.0, 1.0)
-    sees_patterns = False  # so it is trusted where the detectors with no margin see little
+    lot_allowance = 1.0  # by which its tails are widened, since a new lot differs more than one lot does from itself
 
     @abstractmethod
     def fit(self, cloth: TeachingCloth) -> State: ...

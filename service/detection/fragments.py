@@ -9,12 +9,15 @@ import numpy as np
 from weftscan.kernels.scoring import patches
 from weftscan.kernels.shading import CELL
 from weftscan.service.detection.area import Area
+from weftscan.service.detection.contract import Channel
 from weftscan.service.detection.scores import ScoreMap
 from weftscan.service.model import Box, Fragment, Picture, Tile
 from weftscan.service.styles.style import LEAST_THRESHOLD
 
 FLOOD_FRAGMENTS = 16  # more defects than this in a tile are one region
 MOST_FRAGMENTS = 48
+OVERHANG_CELLS = 3  # by which a channel that averages along a yarn outruns a mark's end
+EVIDENCE = (0.3, 0.1)  # independent samples in one cell: of most channels, and of those that average along a yarn
 PICTURE_MARGIN_PX = 96
 WIDEST_PICTURE_PX = 768
 SHORTEST_LINE_PX = {"warp": 64, "weft": 128}
@@ -24,9 +27,9 @@ def find_fragments(area: Area, scored: ScoreMap, detector_of: Mapping[str, str])
     """The patches of the area's core that score, in web positions."""
     scores, winners, channels = scored.scores, scored.winners, scored.channels
     first, end = ((line + CELL // 2) // CELL for line in area.core)
-    traits = np.array([(*c.overhang, c.follows_yarn, c.polarity) for c in channels], np.int32).reshape(-1, 4)
+    traits = np.array([_traits(channel) for channel in channels], np.int32).reshape(-1, 3)
     x, line = area.box.x, area.first_line
-    weights = np.array([c.evidence for c in channels], np.float32)
+    weights = np.array([EVIDENCE[bool(channel.lies)] * (not channel.broad) for channel in channels], np.float32)
     places, sums, strong = patches(scores, winners, traits, weights, first, end)
     for (left, top, right, bottom, peak_x, peak_y), evidence, flags in zip(
         places.tolist(), sums.tolist(), strong, strict=True
@@ -38,6 +41,13 @@ def find_fragments(area: Area, scored: ScoreMap, detector_of: Mapping[str, str])
             detectors = {detector_of[channels[index].name] for index in np.flatnonzero(flags).tolist()}
             peak = (x + peak_x * CELL + CELL // 2, line + peak_y * CELL + CELL // 2)
             yield Fragment(box, *peak, score, tuple(sorted(detectors)), direction, evidence)
+
+
+def _traits(channel: Channel) -> tuple[int, int, bool]:
+    """The cells, along and across, by which its response outgrows a mark, and whether it traces a yarn."""
+    reach = int(channel.size_px / 4 / CELL) if channel.size_px else 1
+    along, across = (reach + OVERHANG_CELLS * (channel.lies == yarn) for yarn in ("warp", "weft"))
+    return along, across, bool(channel.lies and channel.size_px)
 
 
 def _direction(box: Box) -> str:

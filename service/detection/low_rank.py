@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 
-from weftscan.kernels import mcderf
+import numpy as np
+
+from weftscan.kernels import lowrank, mcderf
 from weftscan.kernels.filters import SHARP, gaussian, smooth_stack
-from weftscan.kernels.jit import F32
+from weftscan.kernels.jit import F32, F64
 from weftscan.service.detection.area import PATCH, Area, axis
 from weftscan.service.detection.contract import Channel
 from weftscan.service.detection.texture import FeatureMap, TextureDetector
 from weftscan.service.styles.style import State
 
+MOST_PATCHES = 5000  # in the decomposition
 PATCHES_ALONG_A_YARN = 4
 PICKS = gaussian(0.8)  # of those groups of patches
 RIM_PATCHES = 2  # an error at the border would add up along it like a defect, so the means leave these out
@@ -19,12 +22,17 @@ MIRRORED = 0.7  # where cloth is mirrored it counts twice in a mean
 class LowRank(TextureDetector):
     name = "low-rank"
     channels = (
-        Channel("low-rank", 1.5, overhang=(1, 1), evidence=0.1, style_cue="structure"),
-        Channel("low-rank warp", 2.0, overhang=(5, 1), evidence=0.02),
-        Channel("low-rank weft", 2.0, overhang=(1, 8)),
+        Channel("low-rank", response=0.5, style_cue="structure"),
+        Channel("low-rank warp", response=0.5, lies="warp"),
+        Channel("low-rank weft", response=0.5, lies="weft"),
     )
-    margins = (2.0, 1.1)
-    sees_patterns = True
+    lot_allowance = 1.1
+
+    def background(self, samples: F32) -> F64:
+        """The joint decomposition's low-rank part, and as much of the sparse part as ordinary patches have."""
+        chosen = samples[:, :: -(-samples.shape[1] // MOST_PATCHES)].astype(np.float64)
+        low, sparse = lowrank.decompose(chosen.reshape(mcderf.INDEPENDENT, -1, chosen.shape[1]))
+        return np.asarray(low + sparse * lowrank.ordinary(lowrank.saliency(sparse), 4)).reshape(chosen.shape)
 
     def features(self, area: Area, state: State) -> Iterator[FeatureMap]:
         return _feature_maps(area)
@@ -35,16 +43,16 @@ def _patch_rows(area: Area) -> range:
     return range(min(area.core[0] // PATCH, end - 1), end)
 
 
-def patch_features(area: Area, orientations: int) -> F32:
+def _patch_features(area: Area) -> F32:
     """The McDerf features (orientations, taps, rows, columns) of the patches that cover the area's core."""
     rows = _patch_rows(area)
     maps = mcderf.orientation_maps(area.lines, area.box.x, area.box.width)
-    return mcderf.features(maps[:orientations], rows.start, len(rows))
+    return mcderf.features(maps[: mcderf.INDEPENDENT], rows.start, len(rows))
 
 
 def _feature_maps(area: Area) -> Iterator[FeatureMap]:
     box, patch_rows, group = area.box, _patch_rows(area), PATCHES_ALONG_A_YARN
-    features = patch_features(area, mcderf.INDEPENDENT)
+    features = _patch_features(area)
     features = features.reshape(-1, *features.shape[2:])
     count, width = features.shape[1:]
     top, rim = patch_rows.start * PATCH, RIM_PATCHES * PATCH

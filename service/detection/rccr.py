@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 
 from weftscan.kernels import rccr
-from weftscan.kernels.filters import GREY_ONE, SHARP, fixed_gaussian, gaussian, pool_stack, smooth, smooth_stack
+from weftscan.kernels.filters import GREY_ONE, SHARP, fixed_gaussian, gaussian, halve, pool_stack, smooth, smooth_stack
+from weftscan.kernels.jit import F32
+from weftscan.kernels.lowrank import ordinary, whitening
 from weftscan.kernels.scoring import ranked
 from weftscan.service.detection.area import Area, axis
 from weftscan.service.detection.contract import Channel, TeachingCloth
@@ -24,11 +26,14 @@ UNIT_PX = (20, 24, 32)  # least, without a repeat, and greatest unless one repea
 class Rccr(TextureDetector):
     name = "rccr"
     channels = (
-        Channel("rccr", 2.0, overhang=(1, 1), style_cue="pattern"),
-        Channel("rccr warp", 2.0, overhang=(5, 1), evidence=0.02),
-        Channel("rccr weft", 2.0, overhang=(1, 5)),
+        Channel("rccr", style_cue="pattern"),
+        Channel("rccr warp", lies="warp"),
+        Channel("rccr weft", lies="weft"),
     )
-    margins = (3.0, 1.7)  # it counts single pixels in units of one repeat, so focus and stretch move it most
+    lot_allowance = 1.3  # it counts single pixels in units of one repeat, so focus and stretch move it most
+
+    def background(self, samples: F32) -> F32:
+        return samples[:, ordinary(np.linalg.norm(whitening(samples) @ samples, axis=0), 3)]
 
     def layout(self, cloth: TeachingCloth) -> State:
         (across, along), box = cloth.repeat_px, cloth.blocks[0].box
@@ -65,7 +70,7 @@ def _changes(area: Area, unit_px: tuple[int, int]) -> Iterator[FeatureMap]:
         return
     rows = axis(first, -((first - end) // height), height, box.lines)
     columns = axis(0, -(-box.width // width), width, box.width)
-    coarse = area.pyramid[4]
+    coarse = halve(area.pyramid[3], 0, area.pyramid[3].shape[1])
     grey = smooth(coarse, GREY, GREY)[np.minimum((rows.starts + height // 2) // 32, len(coarse) - 1)]
     by_cell = cv2.resize(grey, (area.cells[1], len(grey))) // GREY_ONE
     levels = (by_cell.astype(np.uint64) * EVERY_BYTE).view(np.uint8)

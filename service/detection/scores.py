@@ -32,12 +32,12 @@ class ScoreMap:
             winners=self.winners,
             channel=len(self.channels),
             values=response.values,
-            levels=response.level,
-            level_bounds=((1 if channel.wide else QUIETEST) * tail.level, LOUDEST * tail.level),
+            levels=np.ones(response.values.shape[1], np.float32) if response.level is None else response.level,
+            level_bounds=(max(QUIETEST * tail.level, tail.least_level), max(LOUDEST * tail.level, tail.least_level)),
             rows=rows,
             columns=columns,
             scale=(tail.zero, tail.one, tail.faintest),
-            subdued=tail.zero > 0 and channel.blunt,
+            subdued=tail.zero > 0 and not channel.size_px,
         )
         self.channels.append(channel)
 

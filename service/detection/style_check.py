@@ -34,13 +34,15 @@ def is_foreign(area: Area, found: list[Response], channels: Mapping[str, Channel
     levels = {
         cue: _middle(response.level) / style.tails[response.channel].level
         for response in found
-        if (cue := channels[response.channel].style_cue)
+        if response.level is not None and (cue := channels[response.channel].style_cue)
     }
     if len(levels) < 3 or area.tile.barred:  # a seam would make the cloth beside it look strange
         return False
-    light = (_middle(area.pyramid[4].sum(axis=0)) / len(area.pyramid[4]) / GREY_ONE + 1) / (style.look.grey + 1)
+    light = (_middle(area.pyramid[3].sum(axis=0, dtype=np.float32)) / len(area.pyramid[3]) / GREY_ONE + 1) / (
+        style.look.grey + 1
+    )
     slack = 1 if area.box.width >= WIDE_PX else 2
-    if not FINE_CONTRAST[0] / slack < levels["grain"] / light < FINE_CONTRAST[1] * slack:
+    if not FINE_CONTRAST[0] / slack < levels["grain"] < FINE_CONTRAST[1] * slack:
         return True
     strangeness = levels["structure"] / light
     if strangeness > 1.5 and strangeness * levels["pattern"] > MOST_STRANGENESS * slack**2:  # a bar raises RCCR's alone

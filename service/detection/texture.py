@@ -4,21 +4,22 @@ A yarn's fault changes a whole row or column of features in the same way, so the
 one of them. Each detector therefore has three channels: as it is, along the warp and along the weft.
 """
 
+import os
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from weftscan.kernels import lowrank
-from weftscan.kernels.jit import F32
-from weftscan.kernels.lowrank import distances
+from weftscan.kernels.jit import F32, F64
+from weftscan.kernels.lowrank import distances, whitening
 from weftscan.kernels.scoring import own_level
-from weftscan.service.detection.area import Area, Axis, Mask, Response, level_of
+from weftscan.service.detection.area import PATCH, Area, Axis, Mask, Response, level_of
 from weftscan.service.detection.contract import Detector, TeachingCloth
 from weftscan.service.styles.style import State
 
+COARSE_PITCH_PX, COARSE_REPEAT_PX = int(os.environ.get("CP", 8)), int(os.environ.get("CR", 48))
 CAMERA_BORDER_PX = 64
 RIM_CELLS = 2  # features this near a block's border see past it
 
@@ -30,9 +31,9 @@ class FeatureMap:
     rows: Axis
     columns: Axis
 
-    def response(self, whitening: F32, area: Area) -> Response:
+    def response(self, matrix: F32, area: Area) -> Response:
         size, *shape = self.features.shape
-        values = distances(whitening, self.features.reshape(size, -1)).reshape(shape)
+        values = distances(matrix, self.features.reshape(size, -1)).reshape(shape)
         level = level_of(values, self.rows, self.columns)
         for x in area.tile.camera_borders:
             # Two lenses never focus alike, so texture takes a step here.
@@ -45,24 +46,49 @@ class TextureDetector(Detector):
     """Its state holds, under each channel's name, the matrix that turns features into distances from good cloth."""
 
     def layout(self, cloth: TeachingCloth) -> State:
-        """What `features` needs to know."""
+        """What `features` needs to know. The cloth is at the working scale."""
         return {}
 
     @abstractmethod
     def features(self, area: Area, state: State) -> Iterator[FeatureMap]: ...
 
+    @abstractmethod
+    def background(self, samples: F32) -> F32 | F64:
+        """From feature vectors, as columns, some of which may be of defects, to those of good cloth."""
+
     def fit(self, cloth: TeachingCloth) -> State:
-        state, samples = self.layout(cloth), defaultdict(list)
-        for area, flaws in zip(cloth.blocks, cloth.flaws, strict=True):
+        if halved := _is_coarse(cloth):
+            across, along = (repeat and repeat / 2 for repeat in cloth.repeat_px)
+            blocks = [area.halved for area in cloth.blocks]
+            flaws = [
+                mask[::2, ::2][: area.cells[0], : area.cells[1]] for area, mask in zip(blocks, cloth.flaws, strict=True)
+            ]
+            cloth = TeachingCloth(blocks, flaws, (across, along), cloth.pitch_px // 2)
+        state, samples = self.layout(cloth) | {"halved": np.array(halved)}, defaultdict(list)
+        for area, mask in zip(cloth.blocks, cloth.flaws, strict=True):
             for view in self.features(area, state):
-                samples[view.channel].append(_clear_of(view, flaws))
+                samples[view.channel].append(_clear_of(view, mask))
         joined = {channel: np.hstack(parts) for channel, parts in samples.items()}
-        return state | {channel: lowrank.whitening(part) for channel, part in joined.items() if part.shape[1] >= 8}
+        return state | {name: whitening(self.background(part)) for name, part in joined.items() if part.shape[1] >= 8}
 
     def respond(self, area: Area, state: State) -> Iterator[Response]:
-        return (
-            view.response(state[view.channel], area) for view in self.features(area, state) if view.channel in state
-        )
+        if state["halved"] and min(area.box.width, area.box.lines) < 4 * PATCH:
+            return
+        working = area.halved if state["halved"] else area
+        for view in self.features(working, state):
+            if view.channel in state:
+                found = view.response(state[view.channel], working)
+                yield (
+                    replace(found, rows=found.rows.doubled(), columns=found.columns.doubled())
+                    if state["halved"]
+                    else found
+                )
+
+
+def _is_coarse(cloth: TeachingCloth) -> bool:
+    """Whether its yarns or its repeat are too large for the features, and there is room to work at half the size."""
+    coarse = cloth.pitch_px >= COARSE_PITCH_PX or max(repeat or 0 for repeat in cloth.repeat_px) > COARSE_REPEAT_PX
+    return coarse and min(cloth.blocks[0].box.width, cloth.blocks[0].box.lines) >= 8 * PATCH
 
 
 def _clear_of(view: FeatureMap, flaws: Mask) -> F32:

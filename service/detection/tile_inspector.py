@@ -15,11 +15,10 @@ from weftscan.service.detection.fragments import FLOOD_FRAGMENTS, bounded, find_
 from weftscan.service.detection.scores import ScoreMap
 from weftscan.service.detection.style_check import is_foreign
 from weftscan.service.model import OVERVIEW_PX, Band, Box, Findings, Fragment, Gap, GapCause, Tile
-from weftscan.service.styles.style import Style, Tail
+from weftscan.service.styles.style import Style
 
 FULL_TILE = (320, 12288)  # lines and columns, on the default line
 MOST_PICTURES = 32  # of the openings in one tile
-GLARING = 1.5
 COVERED_SCORE = 1.5
 
 
@@ -31,12 +30,6 @@ class TileInspector:
         self._states = {detector.name: style.states[detector.name] for detector in detectors}
         self._channels = registry.channels()
         self._detector_of = {channel.name: detector.name for detector in detectors for channel in detector.channels}
-        # A detector that runs alone has nothing better to give way to.
-        self._tails = {
-            channel: tail if only else _raised(tail, style.margins.get(self._detector_of[channel], 1))
-            for channel, tail in style.tails.items()
-            if channel in self._detector_of
-        }
 
     def inspect(self, whole: Tile) -> Findings:
         start = time.perf_counter()
@@ -53,7 +46,6 @@ class TileInspector:
                 gaps.append(
                     Gap(Box(area.box.x, area.first_line + first, area.box.width, end - first), GapCause.OTHER_CLOTH)
                 )
-                fragments += self._glaring(area, found)
             else:
                 fragments += self._fragments(area, found, openings.cells)
         if gaps and len(gaps) == len(cloth) and (edges := tile.band.edges):
@@ -71,32 +63,18 @@ class TileInspector:
         tile = whole_tile(
             np.pad(piece, [(0, full - side) for full, side in zip(FULL_TILE, piece.shape, strict=True)], "wrap")
         )
-        drift = np.zeros((2, *(side // OVERVIEW_PX for side in tile.pixels.shape)), np.float32)
+        drift = np.zeros([side // OVERVIEW_PX for side in tile.pixels.shape], np.float32)
         tile.pixels[:32, :32], white = 255, Surface(255, 255, 0)
         self.inspect(replace(tile, background=(white, white), camera_borders=(0,), drift=drift))
-
-    def _glaring(self, area: Area, found: list[Response]) -> list[Fragment]:
-        """What is a defect even on strange cloth: a change from the cloth before, such as a bar wider than the tile,
-        and a few marks far beyond the threshold."""
-        drifts = [response for response in found if self._channels[response.channel].drift]
-        specks = [response for response in found if self._channels[response.channel].compact]
-        marks = [fragment for fragment in self._fragments(area, specks) if fragment.score >= GLARING]
-        few = sum(mark.box.width * mark.box.lines for mark in marks) < area.box.width * area.box.lines // 20
-        return self._fragments(area, drifts) + (marks if few and len(marks) <= FLOOD_FRAGMENTS // 4 else [])
 
     def _fragments(self, area: Area, found: list[Response], ignored: U8 | None = None) -> list[Fragment]:
         scored = ScoreMap(area)
         for response in found:
-            if tail := self._tails.get(response.channel):
+            if tail := self._style.tails.get(response.channel):
                 scored.add(response, self._channels[response.channel], tail)
         if ignored is not None:
             scored.ignore(ignored[area.box.line // CELL :, area.box.x // CELL :])
         return list(find_fragments(area, scored, self._detector_of))
-
-
-def _raised(tail: Tail, margin: float) -> Tail:
-    """It needs more to start a defect, but follows one as far as before."""
-    return replace(tail, one=tail.zero + margin * (tail.one - tail.zero), faintest=tail.faintest / margin**0.5)
 
 
 def _covered(box: Box, band: Band) -> list[Fragment]:

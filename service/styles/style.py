@@ -25,6 +25,7 @@ class Tail:
     one: float  # and that scores 1
     faintest: float  # the least score that good cloth seldom reaches: a defect is followed down to it
     rims: tuple[float, ...]  # what the outermost rows are multiplied by, then the outermost columns
+    least_level: float = 0.0  # at this local level a score of 1 is just visible, so no lower one is used
 
     @cached_property
     def rim_shares(self) -> NDArray[np.float32]:
@@ -44,7 +45,6 @@ class Style:
     false_per_100m: float
     sample: NDArray[np.uint8]  # (pieces, lines, width) of teaching cloth, to refit from
     trial: dict[str, dict[str, float]] = field(default_factory=dict)  # scores of planted flaws, by kind and mm
-    margins: dict[str, float] = field(default_factory=dict)  # by detector; its scores are divided by this
     version: int = 0
     sensitivity: float = 1.0
     least_mm: float = 0.0

@@ -1,32 +1,95 @@
-"""Fits every detector to blocks of cloth that may all hold defects."""
+"""Fits every detector to blocks of cloth that may all hold defects, and finds how each channel usually responds."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from weftscan.kernels import lowrank, mcderf
+from weftscan.kernels import interlacing
+from weftscan.kernels.jit import F32, U8
+from weftscan.kernels.period import find_repeat
 from weftscan.service.detection import registry
-from weftscan.service.detection.area import Area, Mask
+from weftscan.service.detection.area import Area, Mask, Response, areas, whole_tile
 from weftscan.service.detection.contract import TeachingCloth
-from weftscan.service.detection.low_rank import patch_features
-from weftscan.service.teaching.good_cloth import GoodCloth, measure_good_cloth
+from weftscan.service.detection.scores import ScoreMap
+from weftscan.service.styles.style import State, Tail
 
-ROUNDS = 3  # each finds the defects with the detectors of the round before, and learns without them
-
-
-def fit_detectors(blocks: list[Area], repeat_px: tuple[float | None, float | None]) -> GoodCloth:
-    flaws = [_sparse_cells(area) for area in blocks]
-    for remaining in reversed(range(ROUNDS)):
-        cloth = TeachingCloth(blocks, flaws, repeat_px)
-        good = measure_good_cloth(
-            blocks, flaws, {detector.name: detector.fit(cloth) for detector in registry.DETECTORS}
-        )
-        if remaining:
-            flaws = [good.flaws(good.cells(area)) for area in blocks]
-    return good
+REPEAT_BLOCKS = 12
+RIM_CELLS = 6
+RIM_QUANTILE = 0.95
+WRINKLE_DEPTH, WRINKLE_PX = 0.1, (150, 400)  # of the soft wrinkles that all cloth is taken to have now and then
+UNSCALED = Tail(level=1.0, zero=0.0, one=1.0, faintest=0.0, rims=(1.0, 1.0))
 
 
-def _sparse_cells(block: Area) -> Mask:
-    """What the joint low-rank decomposition of the block takes for defects."""
-    features = patch_features(block, mcderf.ORIENTATIONS)[:, :, 1:-1, 1:-1]
-    _, sparse = lowrank.decompose(features.reshape(*features.shape[:2], -1).astype(np.float64))
-    salient = ~lowrank.ordinary(lowrank.saliency(sparse), 4).reshape(features.shape[2:])
-    return np.pad(salient, 1).repeat(mcderf.PATCH_CELLS, axis=0).repeat(mcderf.PATCH_CELLS, axis=1)
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    repeat_px: tuple[float | None, float | None]
+    states: dict[str, State]  # by detector
+    tails: dict[str, Tail]  # which score a response as its plain multiple of the local level
+
+    def cells(self, area: Area) -> dict[str, F32]:
+        found = registry.responses(area, self.states, {})
+        return {
+            each.channel: _cells(each, area, self.tails[each.channel]) for each in found if each.channel in self.tails
+        }
+
+
+def as_area(block: U8) -> Area:
+    return next(areas(whole_tile(block)))
+
+
+def fit_detectors(blocks: list[U8], flaws: list[Mask] | None = None, earlier: Fitted | None = None) -> Fitted:
+    """`flaws` are each block's cells that an `earlier` fit showed to hold a defect."""
+    pieces = [as_area(block) for block in blocks]
+    flaws = flaws or [np.zeros(area.cells, bool) for area in pieces]
+    repeat_px = earlier.repeat_px if earlier else find_repeat(blocks[:REPEAT_BLOCKS])
+    random = np.random.default_rng(0)
+    wrinkled = [as_area(_wrinkled(block, random)) for block in blocks[::2]]
+    cloth = TeachingCloth(pieces + wrinkled, flaws + flaws[::2], repeat_px, interlacing.pitch(blocks))
+    states = {detector.name: detector.fit(cloth) for detector in registry.DETECTORS}
+    return Fitted(repeat_px, states, _unscaled_tails(pieces, flaws, states))
+
+
+def _wrinkled(block: U8, random: np.random.Generator) -> U8:
+    angle, period = random.uniform(0, np.pi), random.uniform(*WRINKLE_PX)
+    y, x = np.ogrid[: len(block), : block.shape[1]]
+    light = 1 + WRINKLE_DEPTH * np.sin(
+        np.float32(2 * np.pi / period) * (x * np.cos(angle) + y * np.sin(angle)).astype(np.float32)
+    )
+    return np.asarray(np.minimum(block * light + 0.5, 255), np.uint8)
+
+
+def _cells(response: Response, area: Area, tail: Tail) -> F32:
+    scored = ScoreMap(area)
+    scored.add(response, registry.channels()[response.channel], tail)
+    return scored.scores
+
+
+def _unscaled_tails(blocks: list[Area], flaws: list[Mask], states: dict[str, State]) -> dict[str, Tail]:
+    found = defaultdict(list)
+    for area in blocks:
+        for response in registry.responses(area, states, {}):
+            found[response.channel].append(response)
+    tails = {name: UNSCALED for name, channel in registry.channels().items() if channel.broad}
+    for channel, parts in found.items():
+        if levels := [np.median(part.level) for part in parts if part.level is not None]:
+            tail = replace(UNSCALED, level=max(float(np.median(levels)), 1e-6))
+            cells = np.stack([_cells(part, area, tail) for part, area in zip(parts, blocks, strict=True)])
+            tails[channel] = replace(tail, rims=_rims(cells, ~np.stack(flaws) & (cells > 0)))
+        else:
+            tails[channel] = UNSCALED
+    return tails
+
+
+def _rims(cells: F32, good: Mask) -> tuple[float, ...]:
+    """By how much to lower the response at a border, where filters see mirrored cloth and a broken pattern."""
+    reach = min(RIM_CELLS, min(cells.shape[1:]) // 3)
+    inner = slice(reach, -reach)
+    inside = cells[:, inner, inner][good[:, inner, inner]]
+    usual = np.quantile(inside[::3], RIM_QUANTILE) if len(inside) else np.inf
+    rims = []
+    for values, mask in ((cells, good), (cells.transpose(0, 2, 1), good.transpose(0, 2, 1))):
+        for depth in range(reach):
+            rim = values[:, [depth, -1 - depth], inner][mask[:, [depth, -1 - depth], inner]]
+            rims.append(round(min(float(usual / np.quantile(rim, RIM_QUANTILE)), 1.0), 3) if len(rim) else 1.0)
+    return tuple(rims)

@@ -7,7 +7,6 @@ import numpy as np
 from weftscan.drivers.source import Scale
 from weftscan.kernels.jit import U8
 from weftscan.service.acquisition.weave_check import NO_WEAVE
-from weftscan.service.detection import registry
 from weftscan.service.detection.area import whole_tile
 from weftscan.service.detection.tile_inspector import TileInspector
 from weftscan.service.model import Box
@@ -19,29 +18,7 @@ LINE_LENGTH_MM = 25
 SHARE_OF_LIGHT = {"line": 0.6, "stain": 0.75}
 PLACES = 8
 MISSES = 1  # allowed among the places
-FAINT_FLAWS = (("line", 0.5), ("line", 1), ("stain", 2))
-SHARE_ADDED = (0.15, 0.35)  # of the faint flaws; over this range the margin narrows
 NEAR_PX = 24
-
-
-def weigh(style: Style, blocks: list[U8]) -> dict[str, float]:
-    """A margin for each published detector, by which its threshold is raised.
-
-    A new lot changes texture more than it changes contrast. So a texture detector is trusted fully only as far as
-    it finds faint defects that the contrast channels miss, as it does on patterned cloth.
-    """
-
-    def scores(name: str) -> np.ndarray:
-        detector = TileInspector(style, name)
-        return np.ravel([_scores(detector, style, blocks, *flaw) for flaw in FAINT_FLAWS])
-
-    trusted = np.max([scores(detector.name) for detector in registry.DETECTORS if max(detector.margins) == 1], axis=0)
-    margins = {}
-    for detector in registry.DETECTORS:
-        added = np.mean((trusted < 1) & (scores(detector.name) > trusted + 0.25)) if max(detector.margins) > 1 else 0
-        added = max(added, detector.sees_patterns * np.mean(trusted < 1) / 2)
-        margins[detector.name] = round(float(np.interp(added, SHARE_ADDED, detector.margins)), 2)
-    return margins
 
 
 def try_standard_flaws(style: Style, blocks: list[U8]) -> dict[str, dict[str, float]]:

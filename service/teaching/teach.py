@@ -3,31 +3,31 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from weftscan.drivers.source import Scale, Source
 from weftscan.errors import InputError
 from weftscan.kernels.jit import U8
-from weftscan.kernels.period import find_repeat
 from weftscan.kernels.shading import CELL
 from weftscan.service.acquisition.bad_columns import find_bad_columns, level_columns
-from weftscan.service.detection.area import PATCH, Area, areas, whole_tile
+from weftscan.service.detection.area import PATCH, Area, areas
 from weftscan.service.detection.pipeline import tiles_of
 from weftscan.service.detection.style_check import slant
 from weftscan.service.model import Look, Tile
 from weftscan.service.styles.style import Style
-from weftscan.service.teaching.fit_detectors import fit_detectors
+from weftscan.service.teaching.fit_detectors import as_area, fit_detectors
 from weftscan.service.teaching.look import learn_look
-from weftscan.service.teaching.planted_flaws import try_standard_flaws, weigh
-from weftscan.service.teaching.thresholds import WINDOW_CELLS, Fit, fit_tails
+from weftscan.service.teaching.planted_flaws import PLACES, try_standard_flaws
+from weftscan.service.teaching.thresholds import PART_CELLS, Fit, fit_tails
 from weftscan.service.versions import check_name
 
 MOST_PIXELS = 256_000_000  # of tiles held at once; longer cloth is thinned evenly
 BLOCKS = 48
-REPEAT_BLOCKS = 12
 BLOCK_PX = (256, 512)
-LEAST_SIDE_PX = WINDOW_CELLS * CELL
+LEAST_SIDE_PX = 2 * PART_CELLS * CELL
 SAMPLE_BLOCKS = 16
+MOST_CAST_OUT = 0.5
 HELD_BACK = 8  # one tile in this many is kept for the trial
 
 
@@ -39,13 +39,18 @@ class Lesson:
     fit: Fit
     tried_on_unseen_cloth: bool
 
+    def checked(self) -> "Lesson":
+        """Refuse a style that would be that of less than half its cloth."""
+        if self.fit.cast_out > MOST_CAST_OUT:
+            raise InputError(
+                f"style {self.style.name!r}: {self.fit.cast_out:.0%} of this cloth stands out from the rest, so there "
+                "is no telling what is good; teach from one kind of cloth, with fewer defects and under even light"
+            )
+        return self
+
 
 def teach(name: str, sources: Sequence[Source]) -> Style:
-    return learn_sources(name, sources).style
-
-
-def teach_tiles(name: str, scale: Scale, tiles: Iterable[Tile]) -> Style:
-    return learn(name, scale, tiles).style
+    return learn_sources(name, sources).checked().style
 
 
 def learn_sources(name: str, sources: Sequence[Source], false_per_100m: float = 1.0) -> Lesson:
@@ -64,32 +69,47 @@ def learn(
     look = Look(0, 0) if calibrated else find_bad_columns(sample)
     for tile in sample:
         level_columns(tile.pixels, look)
-    look = learn_look(sample, scale, look)
-    held = sample[HELD_BACK // 2 - 1 :: HELD_BACK]
-    fitted = [area for tile in sample if tile not in held for area in _cloth(tile)]
-    blocks = _blocks(fitted, BLOCKS)
-    pieces = [area for block in blocks for area in areas(whole_tile(block))]
-    repeat_px = find_repeat([area.pixels for area in pieces[:REPEAT_BLOCKS]])
-    good_cloth = fit_detectors(pieces, repeat_px)
-    fit = fit_tails(fitted, good_cloth, scale, false_per_100m)
-    kept, taught_m2 = np.stack(blocks[:SAMPLE_BLOCKS]), fit.windows * fit.window_m2
-    slants = np.quantile([slant(area.pixels) for area in pieces], (0.1, 0.9)).tolist()
+    held = sample[HELD_BACK // 2 - 1 :: HELD_BACK] if len(sample) >= HELD_BACK else []
+    cloth = [area for tile in sample if tile not in held for area in _cloth(tile)]
+    unseen = [area for tile in held for area in _cloth(tile)]
+    return fit_style(name, scale, learn_look(sample, scale, look), cloth, unseen, false_per_100m)
+
+
+def fit_style(
+    name: str, scale: Scale, look: Look, cloth: list[Area], unseen: list[Area], false_per_100m: float
+) -> Lesson:
+    """The detectors are fitted twice: the second time without the defects that the first fit finds."""
+    blocks = _blocks(cloth, BLOCKS)
+    pieces, grain = [as_area(block) for block in blocks], _grain(blocks)
+    first = fit_detectors(blocks)
+    found = fit_tails(pieces, first, scale, false_per_100m, grain).flaws
+    flaws = [
+        np.pad(mask, [(0, full - own) for full, own in zip(pieces[0].cells, mask.shape, strict=True)]) for mask in found
+    ]
+    fitted = fit_detectors(blocks, flaws, first)
+    fit = fit_tails(cloth, fitted, scale, false_per_100m, grain)
+    least, most = np.quantile([slant(block) for block in blocks], (0.1, 0.9)).tolist()
+    cleanest = sorted(range(len(blocks)), key=lambda index: int(flaws[index].sum()))[:SAMPLE_BLOCKS]
     style = Style(
-        name,
-        scale,
-        look,
-        repeat_px,
-        (slants[0], slants[1]),
-        good_cloth.states,
-        fit.tails,
-        taught_m2,
-        false_per_100m,
-        kept,
+        name=name,
+        scale=scale,
+        look=look,
+        repeat_px=fitted.repeat_px,
+        slants=(least, most),
+        states=fitted.states,
+        tails=fit.tails,
+        taught_m2=fit.windows * fit.window_m2,
+        false_per_100m=false_per_100m,
+        sample=np.stack([blocks[index] for index in cleanest]),
     )
-    style = replace(style, margins=weigh(style, blocks))
-    unseen = [area for tile in held for area in _cloth(tile)] or fitted
-    style = replace(style, trial=try_standard_flaws(style, _blocks(unseen, 8)))
-    return Lesson(style, fit, bool(held))
+    trial = try_standard_flaws(style, _blocks(unseen or cloth, PLACES))
+    return Lesson(replace(style, trial=trial), fit, bool(unseen))
+
+
+def _grain(blocks: list[U8]) -> float:
+    """The weave's contrast as a person sees it, to whom the finest yarns merge."""
+    halves = (as_area(block).pyramid[0].astype(np.float32) for block in blocks)
+    return max(float(np.median([np.std(half - cv2.blur(half, (9, 9))) / (half.mean() + 1) for half in halves])), 1e-3)
 
 
 def _cloth(tile: Tile) -> list[Area]:

@@ -1,90 +1,157 @@
-"""Thresholds from a budget of false alarms, fitted to the tail of each channel on the teaching cloth."""
+"""One rule for every channel's threshold: the greater of its tail on this cloth, and of what a person can see."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from weftscan.drivers.source import Scale
-from weftscan.kernels.jit import F64
+from weftscan.kernels.jit import F32, F64
 from weftscan.kernels.shading import CELL
-from weftscan.service.detection.area import Area
-from weftscan.service.detection.registry import channels
+from weftscan.service.detection import registry
+from weftscan.service.detection.area import Area, Mask
+from weftscan.service.detection.contract import Channel
 from weftscan.service.styles.style import Tail
-from weftscan.service.teaching.good_cloth import GoodCloth
+from weftscan.service.teaching.fit_detectors import Fitted
 
-WINDOW_CELLS = 8  # the greatest responses of windows this size are about independent
+# A wide mark is seen from this contrast on. One of HALF_SEEN_MM needs twice as much, and smaller ones more still.
+LEAST_CONTRAST, HALF_SEEN_MM = 0.04, 1.8
 FULL_WEB_M = 1.7
-SHARERS = 4  # channels that use up the budget; the others stand at their least multiple, far above their tail
-QUANTILES = (0.5, 0.8, 0.98, 0.998)
-STEEPENING = (1.3, 2.0)
-LEAST_ABOVE = 10  # windows above a quantile, for it to be trusted
+
+PART_CELLS = 4  # defects are cast out in squares of this side; four of them are a window
+QUANTILES = (0.5, 0.9)  # of the windows' greatest responses, through which a tail is drawn
+FIRST_QUANTILES = (0.2, 0.5)  # the same, while up to half the windows may still hold a defect
+OUTSKIRTS = 0.6  # of a threshold; a defect is cast out as far as it reaches this
 ZERO = 0.9  # ordinary cloth, as a share of the greatest response in the median window
-SELDOM = 1000  # windows; a defect is followed down to the response that good cloth reaches once in so many
-FAINTEST = (0.3, 0.5)
-FAINTEST_LINE = (0.18, 0.5)
-FAINTEST_DRIFT = 0.7
+FAINTEST = (0.4, 0.25)  # the score down to which a defect is followed: by most channels, and along a yarn
+
+# Fine marks that come this often are the cloth's nature, and the threshold is set clear of nearly all of them.
+LEAST_NATURAL, NATURAL_PER_M2 = 12, 10
+NATURAL_QUANTILE, NATURAL_CLEARANCE = 0.95, 1.25
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     tails: dict[str, Tail]
     peaks: dict[str, F64]  # each channel's greatest response in the windows of good cloth
+    flaws: list[Mask]  # for each area, the cells of its own lines that were cast out
+    cast_out: float  # their share
+    natural_per_m2: float  # marks that were learnt as the cloth's nature
     windows: int  # of good cloth
-    cast_out: int  # windows mostly taken up by a defect
     window_m2: float
     windows_in_budget: float  # in which one false entry is allowed
 
 
-def _windows(cells: np.ndarray, area: Area) -> np.ndarray:
-    """(windows, cells in each) of the area's core."""
-    core = cells[area.core[0] // CELL : area.core[1] // CELL]
-    rows, columns = len(core) // WINDOW_CELLS, core.shape[1] // WINDOW_CELLS
-    whole = core[: rows * WINDOW_CELLS, : columns * WINDOW_CELLS].reshape(rows, WINDOW_CELLS, columns, WINDOW_CELLS)
-    return whole.transpose(0, 2, 1, 3).reshape(rows * columns, -1)
+def visible_contrast(size_mm: float) -> float:
+    return LEAST_CONTRAST * (1 + HALF_SEEN_MM / size_mm)
 
 
-def _extrapolate(peaks: F64, quantiles: tuple[float, ...], rarity: float) -> float:
-    """The response that one window in `rarity` exceeds, by the steepest growth between these quantiles.
+class _Sheet:
+    """The greatest response of each channel in each part of the teaching cloth, all areas stacked with room between."""
 
-    The maxima of Gaussian noise have a tail that is exponential in the response squared. Where growth steepens even
-    on that scale, as on cloth with natural specks, the tail is taken as exponential in the response itself.
+    def __init__(self, cloth: list[Area], fitted: Fitted) -> None:
+        self.names, side = list(fitted.tails), 2 * PART_CELLS
+        self.places: list[tuple[slice, slice]] = []
+        sizes = [((area.core[1] - area.core[0]) // CELL // side * 2, area.cells[1] // side * 2) for area in cloth]
+        shape = sum(rows + 2 for rows, _ in sizes), max(columns for _, columns in sizes)
+        self.values, self.cloth = np.zeros((len(self.names), *shape), np.float32), np.zeros(shape, bool)
+        top = 0
+        for area, (rows, columns) in zip(cloth, sizes, strict=True):
+            self.places.append(place := np.s_[top : top + rows, :columns])
+            self.cloth[place], top = True, top + rows + 2
+            for name, cells in fitted.cells(replace(area)).items():  # a copy, so that its pyramid is let go of
+                own = cells[area.core[0] // CELL :][: rows * PART_CELLS, : columns * PART_CELLS]
+                self.values[self.names.index(name)][place] = _greatest(own, PART_CELLS)
+
+    def peaks(self, good: Mask) -> F32:
+        """(channels, windows), of the windows that are all good cloth. Failing that, of all."""
+        whole = ~_greatest(~good, 2)
+        return _greatest(self.values, 2)[:, whole if whole.any() else _greatest(self.cloth, 2)]
+
+
+def _greatest(values: np.ndarray, side: int) -> np.ndarray:
+    rows = np.maximum.reduce([values[..., offset::side, :] for offset in range(side)])
+    return np.asarray(np.maximum.reduce([rows[..., offset::side] for offset in range(side)]))
+
+
+def _tail_at(peaks: F32, quantiles: tuple[float, float], rarity: float) -> F64:
+    """For each channel, the response that one window in `rarity` exceeds.
+
+    The squares of the greatest values of Gaussian noise follow Gumbel's law, which is a line on this scale.
     """
-    values, logs = np.quantile(peaks, quantiles), -np.log1p(-np.array(quantiles))
-    slopes = np.diff(values**2) / np.diff(logs)
-    power = float(np.interp(slopes.max() / max(slopes[0], 1e-12), STEEPENING, (2, 1)))
-    slope = np.max(np.diff(values**power) / np.diff(logs))
-    return float((values[-1] ** power + slope * max(np.log(rarity) - logs[-1], 0)) ** (1 / power))
+    low, high = np.quantile(peaks, quantiles, axis=1).astype(np.float64) ** 2
+    first, second = -np.log(-np.log(quantiles))
+    return np.asarray(np.sqrt(high + (high - low) * (np.log(rarity) - second) / (second - first)))
 
 
-def _tail(name: str, peaks: F64, unscaled: Tail, rarity: float) -> Tail:
-    channel, middle = channels()[name], float(np.median(peaks))
-    # A drift outlasts the defect that caused it, so the upper quantiles of its channels are not clean.
-    upper = [q for q in QUANTILES[2:] if len(peaks) * (1 - q) >= LEAST_ABOVE and not channel.drift]
-    least = max(channel.least_multiple * middle, channel.least_share / unscaled.level, 1e-3)
-    zero, one = ZERO * middle, max(_extrapolate(peaks, (*QUANTILES[:2], *upper), rarity), least)
-    seldom = (_extrapolate(peaks, QUANTILES[:2], SELDOM) - zero) / (one - zero)
-    faintest = (
-        FAINTEST_DRIFT
-        if channel.drift
-        else float(np.clip(seldom, *(FAINTEST_LINE if channel.follows_yarn else FAINTEST)))
+def _least_visible(channel: Channel, unscaled: Tail, middle: float, grain: float, scale: Scale) -> float:
+    """As a multiple of the channel's usual level."""
+    if channel.size_px:
+        size_mm = channel.size_px * (scale.mm_per_px * scale.mm_per_line) ** 0.5
+        return channel.response * visible_contrast(size_mm) / unscaled.level
+    return middle * (1 + channel.response * LEAST_CONTRAST / grain)
+
+
+def _natural(scores: F32, marks: np.ndarray, broad: list[bool], least: float) -> Mask:
+    """For each mark, whether it is fine and of a kind that comes at least so often. A kind is a strongest channel."""
+    by_mark = np.zeros((marks.max() + 1, len(scores)), np.float32)
+    np.maximum.at(by_mark, marks[marks > 0], scores[:, marks > 0].T)
+    fine, kinds = by_mark[:, broad].max(axis=1, initial=0) < OUTSKIRTS, by_mark.argmax(axis=1)
+    fine &= by_mark.max(axis=1) >= 1
+    return np.asarray(fine & (np.bincount(kinds[fine], minlength=len(scores))[kinds] >= least))
+
+
+def fit_tails(cloth: list[Area], fitted: Fitted, scale: Scale, false_per_100m: float, grain: float) -> Fit:
+    """`grain` is the weave's own contrast."""
+    sheet = _Sheet(cloth, fitted)
+    channels = [registry.channels()[name] for name in sheet.names]
+    allowance = {
+        channel.name: detector.lot_allowance for detector in registry.DETECTORS for channel in detector.channels
+    }
+    window_m2 = (2 * PART_CELLS * CELL) ** 2 * scale.mm_per_px * scale.mm_per_line / 1e6
+    rarity, area_m2 = 100 * FULL_WEB_M / window_m2 / false_per_100m, sheet.cloth.sum() / 4 * window_m2
+    good = sheet.cloth
+    for quantiles in (FIRST_QUANTILES, FIRST_QUANTILES, QUANTILES, QUANTILES):
+        peaks = sheet.peaks(good)
+        middles, tails = np.median(peaks, axis=1), _tail_at(peaks, quantiles, rarity)
+        visible = np.array(
+            [_least_visible(c, fitted.tails[c.name], m, grain, scale) for c, m in zip(channels, middles, strict=True)]
+        )
+        scores = sheet.values / np.maximum(tails, visible).astype(np.float32).clip(1e-6)[:, None, None]
+        highest = scores.max(axis=0)
+        outskirts = (sheet.values >= (middles + OUTSKIRTS * (np.maximum(tails, visible) - middles))[:, None, None]).any(
+            axis=0
+        )
+        count, marks = cv2.connectedComponents(outskirts.view(np.uint8))
+        plain = np.bincount(marks[highest >= 1], minlength=count) > 0
+        natural = _natural(scores, marks, [c.broad for c in channels], max(LEAST_NATURAL, NATURAL_PER_M2 * area_m2))
+        defects = cv2.dilate((plain & ~natural)[marks].view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+        good = sheet.cloth & ~defects
+    tails *= [allowance[name] for name in sheet.names]
+    if natural.any():
+        by_mark = np.zeros((count, len(channels)), np.float32)
+        np.maximum.at(by_mark, marks[natural[marks]], sheet.values[:, natural[marks]].T)
+        tails = np.maximum(tails, NATURAL_CLEARANCE * np.quantile(by_mark[natural], NATURAL_QUANTILE, axis=0))
+    scaled = {
+        channel.name: _scaled(channel, fitted.tails[channel.name], *map(float, numbers))
+        for channel, *numbers in zip(channels, middles, tails, visible, strict=True)
+    }
+    return Fit(
+        tails=scaled,
+        peaks=dict(zip(sheet.names, peaks.astype(np.float64), strict=True)),
+        flaws=[defects[place].repeat(PART_CELLS, axis=0).repeat(PART_CELLS, axis=1) for place in sheet.places],
+        cast_out=float((plain & ~natural)[marks][sheet.cloth].mean()),
+        natural_per_m2=float(natural.sum() / area_m2),
+        windows=peaks.shape[1],
+        window_m2=window_m2,
+        windows_in_budget=rarity,
     )
-    return replace(unscaled, zero=zero, one=one, faintest=faintest)
 
 
-def fit_tails(cloth: list[Area], good_cloth: GoodCloth, scale: Scale, false_per_100m: float) -> Fit:
-    parts = defaultdict(list)
-    windows = total = 0
-    for area in cloth:
-        cells = good_cloth.cells(replace(area))  # a copy, so that its pyramid is let go of
-        good = _windows(~good_cloth.flaws(cells), area)
-        kept = good.mean(axis=1) >= 0.5
-        kept[np.argmax(good.mean(axis=1))] = True
-        windows, total = windows + int(kept.sum()), total + len(kept)
-        for channel, values in cells.items():
-            parts[channel].append((_windows(values, area) * good)[kept].max(axis=1))
-    window_m2 = (WINDOW_CELLS * CELL) ** 2 * scale.mm_per_px * scale.mm_per_line / 1e6
-    in_budget = 100 * FULL_WEB_M / window_m2 / false_per_100m
-    peaks = {channel: np.concatenate(values, dtype=np.float64) for channel, values in parts.items()}
-    tails = {name: _tail(name, values, good_cloth.tails[name], in_budget * SHARERS) for name, values in peaks.items()}
-    return Fit(tails, peaks, windows, total - windows, window_m2, in_budget)
+def _scaled(channel: Channel, unscaled: Tail, middle: float, tail: float, visible: float) -> Tail:
+    """Where the local level varies and responses are contrasts, what is visible bounds that level instead."""
+    local = bool(channel.size_px) and not channel.broad and tail > middle
+    one = max(tail if local else max(tail, visible), 1e-6)
+    faintest = FAINTEST[bool(channel.lies and channel.size_px)]
+    least_level = unscaled.level * visible / one if local else 0.0
+    return replace(unscaled, zero=ZERO * min(middle, one), one=one, faintest=faintest, least_level=least_level)

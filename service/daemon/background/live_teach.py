@@ -13,7 +13,7 @@ from weftscan.service.ipc.control import KeeperLink, LessonOver, LessonProgress
 from weftscan.service.ipc.messages import TILES
 from weftscan.service.model import Tile
 from weftscan.service.styles.files import Styles
-from weftscan.service.teaching.teach import teach_tiles
+from weftscan.service.teaching.teach import learn
 
 PATIENCE_S = 600.0  # for the cloth to move
 
@@ -28,7 +28,7 @@ def main(folder: str, name: str, length_m: str) -> None:
             raise InputError("the cameras are not running yet")
         scale = Scale(state.mm_per_px, state.mm_per_line)
         tiles = _passing(endpoints.teaching, 1000 * float(length_m) / scale.mm_per_line, keeper)
-        Styles(config.data).save_taught(teach_tiles(name, scale, tiles))
+        Styles(config.data).save_taught(learn(name, scale, tiles).checked().style)
     except (InputError, OSError) as error:
         failure = str(error)
     keeper.tell(LessonOver(failure))

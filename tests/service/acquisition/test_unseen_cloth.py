@@ -143,7 +143,10 @@ def test_cloth_that_has_left_the_view_is_a_gap():
 
 
 def test_a_dimmer_lamp_or_another_background_is_followed():
-    assert cloth(background=230).changed((0, 0, VIEW, LINES), lambda part: part * 0.8).report(taught(230)).grade.verdict == "pass"
+    assert (
+        cloth(background=230).changed((0, 0, VIEW, LINES), lambda part: part * 0.8).report(taught(230)).grade.verdict
+        == "pass"
+    )
     roll = cloth(background=25).holed(900, 5000, 5).report(taught(230))
     assert not roll.gaps and [defect.class_ for defect in roll.defects] == ["hole"]
 
@@ -164,5 +167,8 @@ def test_any_blind_patch_or_opening_is_a_gap_or_a_defect_and_never_a_pass(kind, 
     source, box = replace(cloth(background=background), frame_lines=frame_lines), (x, line, min(width, VIEW - x), lines)
     roll = (source.cut(*box) if kind == "opening" else source.changed(box, BLINDINGS[kind])).report(taught(background))
     assert roll.grade.verdict != "pass"
-    gaps = [Box(px(gap.from_mm), px(1000 * gap.start_m), px(gap.to_mm - gap.from_mm), px(1000 * (gap.end_m - gap.start_m))) for gap in roll.gaps]
+    gaps = [
+        Box(px(gap.from_mm), px(1000 * gap.start_m), px(gap.to_mm - gap.from_mm), px(1000 * (gap.end_m - gap.start_m)))
+        for gap in roll.gaps
+    ]
     assert any(Box(*box).overlaps(listed) for listed in (*gaps, *(Box(*defect.box_px) for defect in roll.defects)))

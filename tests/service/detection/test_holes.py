@@ -15,14 +15,19 @@ def holes(roll):
     return [defect for defect in roll.defects if defect.class_ == "hole"]
 
 
-@pytest.mark.parametrize(("background", "fabric"), [*((grey, "twill") for grey in BACKGROUNDS), (62, "star"), (230, "glass")])
+@pytest.mark.parametrize(
+    ("background", "fabric"), [*((grey, "twill") for grey in BACKGROUNDS), (62, "star"), (230, "glass")]
+)
 def test_round_holes_have_their_true_size_and_nothing_is_listed_beside_them(background, fabric):
     source, sizes = short(background, fabric), (2, 4, 9, 24, 60, 150)
     for number, mm in enumerate(sizes):
         source = source.holed(700 + 61 * number, 700 + 1403 * number, mm)
     roll = source.report(taught(background, fabric))
     assert not roll.gaps and roll.defects == holes(roll)
-    assert all(mm <= hole.width_mm <= mm + 1 and mm <= hole.length_mm <= mm + 1 for hole, mm in zip(roll.defects, sizes, strict=True))
+    assert all(
+        mm <= hole.width_mm <= mm + 1 and mm <= hole.length_mm <= mm + 1
+        for hole, mm in zip(roll.defects, sizes, strict=True)
+    )
 
 
 @pytest.mark.parametrize(
@@ -75,5 +80,7 @@ def test_no_line_or_flood_absorbs_a_hole():
 def test_lint_and_a_stain_of_the_backgrounds_grey_are_no_holes(background):
     fibre = np.int32(np.random.default_rng(0).normal(0, 9, (12, 2)).cumsum(axis=0) + 100)
     source = short(background).changed((800, 2000, 200, 200), lambda part: cv2.polylines(part, [fibre], False, 205, 2))
-    roll = source.changed((800, 5000, 90, 90), lambda part: part * min(background / 118, 1.6)).report(taught(background))
+    roll = source.changed((800, 5000, 90, 90), lambda part: part * min(background / 118, 1.6)).report(
+        taught(background)
+    )
     assert roll.defects and not holes(roll)

@@ -63,5 +63,3 @@ def test_a_simulated_seam_splits_the_roll_and_a_repeat_is_one_family():
     assert [piece["start_m"] for piece in record["pieces"]] == [0, pytest.approx(1.2, abs=0.01)]
     assert [family["period_m"] for family in record["families"]] == [pytest.approx(0.4, rel=0.01)]
     assert len(record["families"][0]["defects"]) == 7
-
-
