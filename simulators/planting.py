@@ -2,14 +2,15 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from weftscan.errors import InputError
-from weftscan.simulators.defects import DEFECTS
+from weftscan.simulators.defects import DEFECTS, Layer
 from weftscan.simulators.distortion import Distortion, Floats, turned
+from weftscan.simulators.nuisance.faintness import drawn_strength
 from weftscan.simulators.outline import Outline, Torn
 from weftscan.simulators.spec import MM_PER_PX, Plant, RollSpec
 
@@ -27,11 +28,13 @@ class Planted:
     box: tuple[int, int, int, int]  # x, line, end x and end line in the web
     seed: int
     angle: float = 0  # in radians
+    strength: float = 1  # the share of its full contrast
 
     def truth(self) -> dict[str, Any]:
         x, line, end_x, end_line = self.box
         size_mm = round(2 * max(self.half_px) * MM_PER_PX, 2)
-        return {"class": self.kind, "box_px": [x, line, end_x - x, end_line - line], "size_mm": size_mm}
+        box_px = [x, line, end_x - x, end_line - line]
+        return {"class": self.kind, "box_px": box_px, "size_mm": size_mm, "strength": self.strength}
 
 
 class Planting:
@@ -66,7 +69,10 @@ class Planting:
                     self._add(self._make("stain", (u, v), half_px))
         kinds = [spec.classes[number % len(spec.classes)] for number in range(spec.defects)]
         for kind in sorted(kinds, key=lambda kind: DEFECTS[kind].across_mm is not None):  # bars need the most room
-            self._add(self._draw(kind))
+            planted = self._draw(kind)
+            if spec.nuisance:
+                planted = replace(planted, strength=drawn_strength(kind, spec.fabric, planted.seed))
+            self._add(planted)
         self.all += map(self._torn_away, outline.torn)  # in the truth only: the outline draws them
         self.all.sort(key=lambda planted: (planted.box[1], planted.box[0]))
 
@@ -86,12 +92,14 @@ class Planting:
             raise InputError(f"plant: {plant.kind} spans the cloth, so it takes no width")
         if (spans_cloth or plant.kind == "cut edge") and plant.angle is not None:
             raise InputError(f"plant: {plant.kind} takes no angle")
+        if DEFECTS[plant.kind].layer is Layer.OPENING and plant.strength != 1:
+            raise InputError(f"plant: {plant.kind} shows the background, so it takes no strength")
         centre = self._chosen(plant.across_mm / MM_PER_PX, plant.position_m)
         across, along = self._half_px(plant.kind, plant.size_mm)
         if plant.width is not None:
             half = plant.width / MM_PER_PX / 2
             across, along = (half, along) if _runs_along(plant.kind) else (across, half)
-        return self._make(plant.kind, centre, (across, along), plant.angle)
+        return replace(self._make(plant.kind, centre, (across, along), plant.angle), strength=plant.strength)
 
     def _torn_away(self, torn: Torn) -> Planted:
         start, end = max(torn.v, 0), self._lines * self._distortion.aspect

@@ -23,7 +23,7 @@ class SimulatedRoll:
 
     @property
     def truth(self) -> list[dict[str, Any]]:
-        """The planted defects in cloth order: `class`, `box_px` in the stitched web, and `size_mm`."""
+        """The planted defects in cloth order: `class`, `box_px` in the stitched web, `size_mm` and `strength`."""
         return [planted.truth() for planted in self.web.planting.all]
 
     def strips(self) -> Iterator[Strip]:

@@ -48,6 +48,7 @@ class Plant(Compound):
     size_mm: float | None = Field(default=None, ge=0.5, le=100_000)
     width: float | None = Field(default=None, ge=0.2, le=2000)  # its other side, in mm
     angle: float | None = Field(default=None, ge=-180, le=180)  # degrees, clockwise in the picture
+    strength: float = Field(default=1, gt=0, le=1)  # the share of its full contrast
 
 
 class TornEdge(Compound):
@@ -109,6 +110,7 @@ class RollSpec(BaseModel):
     running_end: float | None = Field(default=None, ge=0)
     seam_m: tuple[Annotated[float, Field(gt=0)], ...] = ()
     repeat_m: float | None = Field(default=None, ge=0.05)
+    nuisance: float = Field(default=0, ge=0, le=2)
     brightness: float = Field(default=1, ge=0.1, le=2)
     stretch: float = Field(default=1, ge=0.8, le=1.25)
     width_mm: float | None = Field(default=None, ge=50)

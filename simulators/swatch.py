@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from weftscan.drivers.images import read_image
 from weftscan.errors import InputError
-from weftscan.simulators.weave import Light
+from weftscan.simulators.weave import GRAIN_SIGMA_PX, Light
 
 SPLICE_PX = 32
 SEARCH_PX = 40  # more than a pattern's repeat, so that a splice can be put where the two sides agree
@@ -78,6 +78,7 @@ class Swatch:
             else:
                 runs.append([piece])
         texture = reduce(_splice, (_levelled(np.concatenate(run)) for run in runs))
+        self.grain = float(cv2.GaussianBlur(texture, (0, 0), GRAIN_SIGMA_PX).std())
         self._grey = np.float32(np.mean([image[:, start:end].mean() for image in images]))
         self._light = np.ascontiguousarray(self._grey * (1 + _wrapped(_wrapped(texture).T).T))
 

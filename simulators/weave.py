@@ -16,6 +16,8 @@ TABLE = 256  # samples along each side of one repeat
 GRID = 32  # the distortion is computed this many pixels apart, and is linear in between
 SAMPLES = 1 << 18
 LENS_SIGMA_PX = 0.6
+GRAIN_SIGMA_PX = 1.5  # the size of a speck
+GRAIN_A_YARN_SPREAD = 0.75  # measured on the three fabrics that have no motif
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,7 @@ class Weave:
         self, fabric: Fabric, distortion: Distortion, random: np.random.Generator, brightness: float, stretch: float
     ) -> None:
         made = CONSTRUCTIONS[fabric]
-        self._grey = made.grey * brightness
+        self._grey, self.grain = made.grey * brightness, GRAIN_A_YARN_SPREAD * made.yarn_spread
         self._distortion, self._repeat, self._yarn = distortion, _repeat(fabric), _yarn() * np.float32(made.yarn_spread)
         repeat_px = np.array(made.repeat_px) * (stretch**-0.5, stretch)  # cloth pulled longer gets narrower
         per_px = np.round(TABLE * 65536 / repeat_px)

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from weftscan.simulators.defects import DEFECTS, Layer, Patch
 from weftscan.simulators.distortion import Distortion, Waves, turned
+from weftscan.simulators.nuisance.fraying import Fraying
+from weftscan.simulators.nuisance.surface import Surface
 from weftscan.simulators.outline import Outline
 from weftscan.simulators.planting import Planted, Planting
 from weftscan.simulators.spec import MM_PER_PX, RollSpec
@@ -24,6 +26,8 @@ class Scene(Protocol):
 
 
 class Texture(Scene, Protocol):
+    grain: float  # the standard deviation after a blur of GRAIN_SIGMA_PX, as a share of the grey
+
     def grey(self, x: NDArray[np.int64], lines: NDArray[np.int64]) -> Light:
         """The local mean at every line (rows) and web column."""
 
@@ -31,9 +35,8 @@ class Texture(Scene, Protocol):
 class Web:
     def __init__(self, spec: RollSpec, view_px: int, lines: int, texture: Texture | None = None) -> None:
         """`texture` takes the place of the woven fabric."""
-        distortion_random, weave_random, edge_random, defect_random, cut_random = np.random.default_rng(
-            spec.seed
-        ).spawn(5)
+        random = np.random.default_rng(spec.seed)
+        distortion_random, weave_random, edge_random, defect_random, cut_random = random.spawn(5)
         self._distortion = Distortion(distortion_random, view_px, spec.mm_per_line / MM_PER_PX)
         self._texture = texture or Weave(spec.fabric, self._distortion, weave_random, spec.brightness, spec.stretch)
         self._outline = Outline(spec, self._distortion, view_px, cut_random)
@@ -43,16 +46,24 @@ class Web:
         self._background_grey, self._textured = spec.background_grey, spec.background == "textured"
         self._belt = Waves(edge_random, (5, 400, 9), (4, 60, 60))
         self.planting = Planting(spec, self._distortion, self._outline, lines, defect_random)
+        self._surface, self._fraying, self._frayed_px = None, None, 0
+        if spec.nuisance:
+            self._surface = Surface(random, spec.nuisance, self._texture.grain, view_px, self._distortion.aspect)
+            self._fraying = Fraying(random, spec.nuisance)
+            self._frayed_px = self._fraying.reach_px
 
     def render(self, x: int, line: int, width: int, lines: int) -> Light:
         light = self._texture.render(x, line, width, lines)
-        near = self.planting.within(x - SOFT_PX, line - SOFT_PX, x + width + SOFT_PX, line + lines + SOFT_PX)
+        aside = SOFT_PX + self._frayed_px  # an opening cuts through the fringe too
+        near = self.planting.within(x - aside, line - SOFT_PX, x + width + aside, line + lines + SOFT_PX)
         near.sort(key=lambda planted: planted.seed)  # any order, so long as every window has the same
         for layer in Layer:
             for planted in near:
                 if DEFECTS[planted.kind].layer is layer:
-                    self._paint(light, x, line, planted)
+                    self._paint(light, x, line, planted, aside)
             if layer is Layer.WOVEN:
+                if self._surface:
+                    light = self._surface.painted(light, x, line)
                 self._finish_edge(light, x, line, self._edges[0], 1)
                 self._finish_edge(light, x, line, self._edges[1], -1)
         if (cover := self._outline.cover(x, line, width, lines)) is not None:
@@ -70,24 +81,29 @@ class Web:
         lines, width = light.shape
         reach = self._selvedge_px + 8
         near_x = float(self._distortion.web_at(edge_u, line * self._distortion.aspect)[0])
-        start, end = np.clip(sorted((near_x - inward * 24 - x, near_x + inward * (reach + 16) - x)), 0, width).astype(
-            int
-        )
+        outer_x, inner_x = near_x - inward * (24 + self._frayed_px), near_x + inward * (reach + 16 + self._frayed_px)
+        start, end = np.clip(sorted((outer_x - x, inner_x - x)), 0, width).astype(int)
         outside = slice(0, start) if inward > 0 else slice(end, width)
         light[:, outside] = self._behind(x + outside.start, line, light[:, outside].shape)
         if start < end:
-            rows = line + np.arange(lines)
+            columns, rows = x + np.arange(start, end), line + np.arange(lines)
+            fray = self._fraying and self._fraying.along(edge_u, rows.astype(float) * self._distortion.aspect)
             edge_x = 2 * edge_u - self._distortion.cloth_at(edge_u, rows)[0]
-            depth = (inward * (x + np.arange(start, end) - edge_x)).astype(np.float32)
+            depth = (inward * (columns - edge_x)).astype(np.float32)
+            if fray:
+                depth += fray.ripple_px
             profile = np.interp(np.arange(4 * reach) / 4 / self._selvedge_px, *SELVEDGE).astype(np.float32)
             selvedge = light[:, start:end] * profile.take((4 * depth).astype(np.intp), mode="clip")
             cover = np.clip((depth + self._fringe.grid([edge_u], rows).astype(np.float32)) / 2 + 0.5, 0, 1)
+            if fray:
+                selvedge *= fray.gain(depth / np.float32(self._selvedge_px))
+                cover = np.maximum(cover, fray.cover(depth))
             behind = self._behind(x + start, line, cover.shape)
             light[:, start:end] = behind + (selvedge - behind) * cover
 
-    def _paint(self, light: Light, x: int, line: int, planted: Planted) -> None:
-        left, top = max(planted.box[0] - SOFT_PX, x), max(planted.box[1] - SOFT_PX, line)
-        part = light[top - line : planted.box[3] + SOFT_PX - line, left - x : planted.box[2] + SOFT_PX - x]
+    def _paint(self, light: Light, x: int, line: int, planted: Planted, aside: int) -> None:
+        left, top = max(planted.box[0] - aside, x), max(planted.box[1] - SOFT_PX, line)
+        part = light[top - line : planted.box[3] + SOFT_PX - line, left - x : planted.box[2] + aside - x]
         columns, rows = left + np.arange(part.shape[1]), top + np.arange(part.shape[0])
         u, v = self._distortion.cloth_at(columns, rows)
         outward = 1 if planted.centre[0] < sum(self._edges) / 2 else -1
@@ -96,4 +112,5 @@ class Web:
         b = (along / planted.half_px[1]).astype(np.float32)
         grey, behind = self._texture.grey(columns, rows), self._behind(left, top, part.shape)
         patch = Patch(part, behind, a, b, planted.half_px, grey, self._background_grey, planted.seed)
-        part[:] = DEFECTS[planted.kind].paint(patch)
+        painted = DEFECTS[planted.kind].paint(patch)
+        part[:] = painted if planted.strength == 1 else part + planted.strength * (painted - part)

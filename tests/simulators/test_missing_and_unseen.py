@@ -20,7 +20,7 @@ def px(mm):
 
 
 def roll(query, fabric="twill"):
-    return SimulatedRoll(RollSpec.parse(f"sim:{fabric}?length_m=0.3&cameras=1&camera_px={VIEW_PX}&{query}"))
+    return SimulatedRoll(RollSpec.parse(f"sim:{fabric}?length_m=0.3&nuisance=0&cameras=1&camera_px={VIEW_PX}&{query}"))
 
 
 def light(source):

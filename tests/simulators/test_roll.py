@@ -35,7 +35,7 @@ def test_shaded_cameras_agree_where_they_overlap(fabric):
 
 @pytest.mark.parametrize("fabric", ["twill", "dot"])
 def test_each_defect_shows_and_fills_its_box(fabric):
-    spoilt, clean = (roll(2, 1024, fabric=fabric, defects=count, seed=4) for count in (12, 0))
+    spoilt, clean = (roll(2, 1024, fabric=fabric, defects=count, seed=4, nuisance=0) for count in (12, 0))
     assert {planted["class"] for planted in spoilt.truth} == set(KINDS)
     mean_kept = 0
     for planted in spoilt.truth:
@@ -75,7 +75,7 @@ def test_memory_does_not_grow_with_length():
     peaks = []
     for length_m in (0.2, 0.2, 2):
         tracemalloc.start()
-        assert sum(len(strip.pixels) for strip in roll(length_m).strips()) == 3 * round(length_m / 0.00014)
+        assert sum(len(strip.pixels) for strip in roll(length_m, nuisance=1).strips()) == 3 * round(length_m / 0.00014)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.2 * peaks[1]

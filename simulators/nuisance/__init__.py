@@ -1,0 +1,1 @@
+"""What good cloth has and an inspector lets pass. None of it is in the truth."""
