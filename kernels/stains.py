@@ -6,6 +6,7 @@ from weftscan.kernels.jit import F32, kernel, loop
 
 REACH = 3  # px from a mark's middle to the cloth that it is compared with
 ALONG = 2  # px each way, over which a streak is averaged
+SLOPE = 0.2  # of the difference between a blob's two sides, which counts against it: that is how a shadow's rim looks
 PAD = REACH + ALONG
 # For each direction: the step to the cloth beside a mark, and the step along a streak that lies across it.
 STEPS = np.array([(0, 3, 1, 0), (3, 0, 0, 1), (2, 2, 1, -1), (2, -2, 1, 1)], np.int32)
@@ -16,9 +17,9 @@ def _compare(middle: F32, one: F32, other: F32, first: bool, blobs: F32, sides: 
     dark, bright, darker, brighter = blobs[0], blobs[1], sides[0], sides[1]
     for x in range(len(dark)):
         a, b = one[x] - middle[x], other[x] - middle[x]
-        mean = np.float32(0.5) * (a + b)
-        dark[x] = mean if first else min(dark[x], mean)
-        bright[x] = -mean if first else min(bright[x], -mean)
+        mean, slope = np.float32(0.5) * (a + b), np.float32(SLOPE) * abs(a - b)
+        dark[x] = mean - slope if first else min(dark[x], mean - slope)
+        bright[x] = -mean - slope if first else min(bright[x], -mean - slope)
         darker[x], brighter[x] = min(a, b), -max(a, b)
 
 

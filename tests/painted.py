@@ -83,7 +83,14 @@ class Painted:
 def cloth(seed=2, background=62, fabric="twill", lines=LINES, **spec):
     roll = SimulatedRoll(
         RollSpec(
-            fabric=fabric, seed=seed, length_m=lines * 0.14e-3, cameras=1, camera_px=VIEW, background=background, **spec
+            fabric=fabric,
+            seed=seed,
+            length_m=lines * 0.14e-3,
+            cameras=1,
+            camera_px=VIEW,
+            background=background,
+            nuisance=0,
+            **spec,
         )
     )
     (camera,) = roll.calibration.cameras

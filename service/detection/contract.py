@@ -20,6 +20,7 @@ class Channel:
     # The channel's response to a mark of just that contrast, as a multiple of it. With a size, responses are shares
     # of the grey. With none, they are changes of the weave, which show the better the more contrast the weave has.
     response: float = 1.0
+    allowance: float = 1.0  # by which its tail is widened, since a new lot differs more than one lot does from itself
     lies: Literal["", "warp", "weft"] = ""  # along which yarn it averages
     style_cue: Literal["", "grain", "pattern", "structure"] = ""  # what its level tells of whether cloth is the style
 
@@ -45,7 +46,6 @@ class Detector(ABC):
 
     name: str
     channels: tuple[Channel, ...]
-    lot_allowance = 1.0  # by which its tails are widened, since a new lot differs more than one lot does from itself
 
     @abstractmethod
     def fit(self, cloth: TeachingCloth) -> State: ...

@@ -21,37 +21,36 @@ YARN = fixed_gaussian(0.8)
 BOX = fixed_gaussian(100)
 GREY_FLOOR = 4  # keeps shares of a very dark grey calm
 WRINKLE = 3  # a streak counts for at most this multiple of what it exceeds the opposite streak beside it by
+SIGNS = ("dark", "bright")
+BROAD = {  # by size in px, in the order of `blobs_and_streaks`
+    size: [f"{sign} {wide}{shape}" for shape in ("stain", "streak") for sign in SIGNS]
+    for size, wide in ((48, ""), (96, "wide "))
+}
 
 
 class Contrast(Detector):
     name = "contrast"
     channels = (
         Channel("dark speck", 6, style_cue="grain"),
-        Channel("bright speck", 6),
-        Channel("dark spot", 14),
-        Channel("bright spot", 14),
-        Channel("dark warp", 16, 0.5, "warp"),
-        Channel("bright warp", 16, 0.5, "warp"),
-        Channel("dark weft", 24, 0.3, "weft"),
-        Channel("bright weft", 24, 0.3, "weft"),
-        Channel("dark pick", 24, 0.6, "weft"),
-        Channel("dark stain", 48),
-        Channel("bright stain", 48),
-        Channel("dark streak", 48),
-        Channel("bright streak", 48),
-        Channel("dark wide stain", 96),
-        Channel("bright wide stain", 96),
-        Channel("dark wide streak", 96),
-        Channel("bright wide streak", 96),
+        Channel("bright speck", 6, allowance=1.15),
+        Channel("dark spot", 14, 0.65),
+        Channel("bright spot", 14, 0.65),
+        *(Channel(f"{sign} warp", 16, 0.5, 1.1, lies="warp") for sign in SIGNS),
+        *(Channel(f"{sign} weft", 24, 0.16, 1.1, lies="weft") for sign in SIGNS),
+        Channel("dark pick", 24, 0.6, lies="weft"),
+        *(Channel(name, size, 1.3 if "streak" in name else 1, 1.1) for size, names in BROAD.items() for name in names),
         Channel("shade", 192, 2.5),
     )
 
     def fit(self, cloth: TeachingCloth) -> State:
-        return {"pitch_px": np.array(cloth.pitch_px)}
+        streaks = np.median(
+            [[2 * np.median(beside) for _, beside in _broad_maps(area)] for area in cloth.blocks], axis=0
+        )
+        return {"pitch_px": np.array(cloth.pitch_px), "usual_streaks": streaks}
 
     def respond(self, area: Area, state: State) -> Iterator[Response]:
         yield from _fine_marks(area, int(state["pitch_px"]))
-        yield from _broad_marks(area)
+        yield from _broad_marks(area, state["usual_streaks"])
         yield from _shades(area)
 
 
@@ -89,18 +88,25 @@ def _jerks(values: F32) -> F32:
     return jerks
 
 
-def _broad_marks(area: Area) -> Iterator[Response]:
+def _broad_maps(area: Area) -> Iterator[tuple[F32, F32]]:
+    """At each of two sizes: `blobs_and_streaks`, and for each sign the strongest streak of the other sign nearby."""
     # The median takes out specks, which on coarse cloth would drown a faint, wide stain.
     image = np.asarray(cv2.medianBlur(area.pyramid[2], 3), np.uint16)
-    for size, wide in ((2 * CELL, ""), (4 * CELL, "wide ")):
+    for _ in BROAD:
         image = halve(image, 0, image.shape[1])
         grey = smooth(image, YARN, YARN).astype(np.float32) + GREY_FLOOR * GREY_ONE
         maps = blobs_and_streaks(np.pad(grey, PAD, "edge"))
+        yield maps, np.array([cv2.dilate(streaks, np.ones((4 * REACH + 1,) * 2, np.uint8)) for streaks in maps[:1:-1]])
+
+
+def _broad_marks(area: Area, usual_streaks: F32) -> Iterator[Response]:
+    for (maps, beside), usual, (size, names) in zip(_broad_maps(area), usual_streaks, BROAD.items(), strict=True):
         # A wrinkle is light beside dark, and a stain is only one of them.
-        beside = [cv2.dilate(streaks, np.ones((4 * REACH + 1,) * 2, np.uint8)) for streaks in maps[2:]]
-        maps[2:] = np.clip(WRINKLE * (maps[2:] - beside[::-1]), 0, maps[2:])
-        rows, columns = axis(0, len(grey), size, area.box.lines), axis(0, grey.shape[1], size, area.box.width)
-        names = (f"{sign} {wide}{shape}" for shape in ("stain", "streak") for sign in ("dark", "bright"))
+        maps[2:] = np.clip(WRINKLE * (maps[2:] - beside * (beside > usual)), 0, maps[2:])
+        rows, columns = (
+            axis(0, maps.shape[1], size // REACH, area.box.lines),
+            axis(0, maps.shape[2], size // REACH, area.box.width),
+        )
         for name, values in zip(names, maps, strict=True):
             yield Response(name, values, None, rows, columns)
 

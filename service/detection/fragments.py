@@ -17,7 +17,7 @@ from weftscan.service.styles.style import LEAST_THRESHOLD
 FLOOD_FRAGMENTS = 16  # more defects than this in a tile are one region
 MOST_FRAGMENTS = 48
 OVERHANG_CELLS = 3  # by which a channel that averages along a yarn outruns a mark's end
-EVIDENCE = (0.3, 0.1)  # independent samples in one cell: of most channels, and of those that average along a yarn
+EVIDENCE = 0.08  # independent samples in one cell of a line; they add up along a faint one
 PICTURE_MARGIN_PX = 96
 WIDEST_PICTURE_PX = 768
 SHORTEST_LINE_PX = {"warp": 64, "weft": 128}
@@ -29,7 +29,7 @@ def find_fragments(area: Area, scored: ScoreMap, detector_of: Mapping[str, str])
     first, end = ((line + CELL // 2) // CELL for line in area.core)
     traits = np.array([_traits(channel) for channel in channels], np.int32).reshape(-1, 3)
     x, line = area.box.x, area.first_line
-    weights = np.array([EVIDENCE[bool(channel.lies)] * (not channel.broad) for channel in channels], np.float32)
+    weights = np.array([EVIDENCE * bool(channel.lies and channel.size_px) for channel in channels], np.float32)
     places, sums, strong = patches(scores, winners, traits, weights, first, end)
     for (left, top, right, bottom, peak_x, peak_y), evidence, flags in zip(
         places.tolist(), sums.tolist(), strong, strict=True

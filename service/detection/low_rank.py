@@ -22,11 +22,10 @@ MIRRORED = 0.7  # where cloth is mirrored it counts twice in a mean
 class LowRank(TextureDetector):
     name = "low-rank"
     channels = (
-        Channel("low-rank", response=0.5, style_cue="structure"),
-        Channel("low-rank warp", response=0.5, lies="warp"),
-        Channel("low-rank weft", response=0.5, lies="weft"),
+        Channel("low-rank", response=0.4, allowance=1.2, style_cue="structure"),
+        Channel("low-rank warp", response=0.4, allowance=1.4, lies="warp"),
+        Channel("low-rank weft", response=0.4, allowance=1.6, lies="weft"),
     )
-    lot_allowance = 1.1
 
     def background(self, samples: F32) -> F64:
         """The joint decomposition's low-rank part, and as much of the sparse part as ordinary patches have."""

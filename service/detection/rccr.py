@@ -25,12 +25,12 @@ UNIT_PX = (20, 24, 32)  # least, without a repeat, and greatest unless one repea
 
 class Rccr(TextureDetector):
     name = "rccr"
+    # It counts single pixels in units of one repeat, so focus and stretch move it most.
     channels = (
-        Channel("rccr", style_cue="pattern"),
-        Channel("rccr warp", lies="warp"),
-        Channel("rccr weft", lies="weft"),
+        Channel("rccr", allowance=1.6, style_cue="pattern"),
+        Channel("rccr warp", allowance=1.6, lies="warp"),
+        Channel("rccr weft", allowance=2.2, lies="weft"),
     )
-    lot_allowance = 1.3  # it counts single pixels in units of one repeat, so focus and stretch move it most
 
     def background(self, samples: F32) -> F32:
         return samples[:, ordinary(np.linalg.norm(whitening(samples) @ samples, axis=0), 3)]

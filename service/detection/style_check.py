@@ -14,7 +14,7 @@ from weftscan.service.styles.style import Style
 FINE_CONTRAST = (0.55, 2.0)  # the level of specks, for its grey, as a share of the taught one
 MOST_STRANGENESS = 3.8  # the product of the RCCR and the low-rank level, likewise
 WIDE_PX = 512  # one defect can take up most of a narrower piece, so the limits are looser there
-PLAIN, TWILL = 0.06, 0.2  # slants; cloth between them may be either
+PLAIN, TWILL = 0.06, 0.45  # slants; cloth between them may be either
 
 
 def slant(pixels: U8) -> float:

@@ -15,7 +15,8 @@ from weftscan.service.detection.scores import ScoreMap
 from weftscan.service.styles.style import State, Tail
 
 REPEAT_BLOCKS = 12
-RIM_CELLS = 6
+RIM_CELLS = 10
+RIM_FLOOR = 0.02  # responses far below this are seen by nobody, wherever they lie
 RIM_QUANTILE = 0.95
 WRINKLE_DEPTH, WRINKLE_PX = 0.1, (150, 400)  # of the soft wrinkles that all cloth is taken to have now and then
 UNSCALED = Tail(level=1.0, zero=0.0, one=1.0, faintest=0.0, rims=(1.0, 1.0))
@@ -72,12 +73,10 @@ def _unscaled_tails(blocks: list[Area], flaws: list[Mask], states: dict[str, Sta
             found[response.channel].append(response)
     tails = {name: UNSCALED for name, channel in registry.channels().items() if channel.broad}
     for channel, parts in found.items():
-        if levels := [np.median(part.level) for part in parts if part.level is not None]:
-            tail = replace(UNSCALED, level=max(float(np.median(levels)), 1e-6))
-            cells = np.stack([_cells(part, area, tail) for part, area in zip(parts, blocks, strict=True)])
-            tails[channel] = replace(tail, rims=_rims(cells, ~np.stack(flaws) & (cells > 0)))
-        else:
-            tails[channel] = UNSCALED
+        levels = [1.0 if part.level is None else np.median(part.level) for part in parts]
+        tail = replace(UNSCALED, level=max(float(np.median(levels)), 1e-6))
+        cells = np.stack([_cells(part, area, tail) for part, area in zip(parts, blocks, strict=True)])
+        tails[channel] = replace(tail, rims=_rims(cells + RIM_FLOOR, ~np.stack(flaws) & (cells > 0)))
     return tails
 
 

@@ -1,5 +1,6 @@
 """One rule for every channel's threshold: the greater of its tail on this cloth, and of what a person can see."""
 
+import math
 from dataclasses import dataclass, replace
 
 import cv2
@@ -19,11 +20,13 @@ LEAST_CONTRAST, HALF_SEEN_MM = 0.04, 1.8
 FULL_WEB_M = 1.7
 
 PART_CELLS = 4  # defects are cast out in squares of this side; four of them are a window
-QUANTILES = (0.5, 0.9)  # of the windows' greatest responses, through which a tail is drawn
-FIRST_QUANTILES = (0.2, 0.5)  # the same, while up to half the windows may still hold a defect
+QUANTILES = (0.5, 0.8)  # of the windows' greatest responses, through which a tail is drawn
+FIRST_QUANTILES = (0.3, 0.6)  # the same, while many windows may still hold a defect
+DOUBT = 3  # a tail that rests on n marks' worth of cloth is widened by this over the root of n
 OUTSKIRTS = 0.6  # of a threshold; a defect is cast out as far as it reaches this
 ZERO = 0.9  # ordinary cloth, as a share of the greatest response in the median window
-FAINTEST = (0.4, 0.25)  # the score down to which a defect is followed: by most channels, and along a yarn
+SELDOM = 200  # windows; a defect is followed down to the response that good cloth reaches once in so many,
+FAINTEST = (0.3, 0.8)  # but within these scores
 
 # Fine marks that come this often are the cloth's nature, and the threshold is set clear of nearly all of them.
 LEAST_NATURAL, NATURAL_PER_M2 = 12, 10
@@ -79,9 +82,12 @@ def _tail_at(peaks: F32, quantiles: tuple[float, float], rarity: float) -> F64:
 
     The squares of the greatest values of Gaussian noise follow Gumbel's law, which is a line on this scale.
     """
-    low, high = np.quantile(peaks, quantiles, axis=1).astype(np.float64) ** 2
-    first, second = -np.log(-np.log(quantiles))
-    return np.asarray(np.sqrt(high + (high - low) * (np.log(rarity) - second) / (second - first)))
+    ranked, count = np.sort(peaks, axis=1), peaks.shape[1]
+    silent = (ranked <= 0).sum(axis=1).clip(0, count - 1) / count  # the quantiles are of the windows that respond
+    shares = silent + (1 - silent) * np.array(quantiles)[:, None]
+    low, high = np.take_along_axis(ranked, (shares.T * count).astype(int), axis=1).T.astype(np.float64) ** 2
+    first, second = -np.log(-np.log(shares))
+    return np.asarray(np.sqrt(high + (high - low) * np.maximum(np.log(rarity) - second, 0) / (second - first)))
 
 
 def _least_visible(channel: Channel, unscaled: Tail, middle: float, grain: float, scale: Scale) -> float:
@@ -105,9 +111,6 @@ def fit_tails(cloth: list[Area], fitted: Fitted, scale: Scale, false_per_100m: f
     """`grain` is the weave's own contrast."""
     sheet = _Sheet(cloth, fitted)
     channels = [registry.channels()[name] for name in sheet.names]
-    allowance = {
-        channel.name: detector.lot_allowance for detector in registry.DETECTORS for channel in detector.channels
-    }
     window_m2 = (2 * PART_CELLS * CELL) ** 2 * scale.mm_per_px * scale.mm_per_line / 1e6
     rarity, area_m2 = 100 * FULL_WEB_M / window_m2 / false_per_100m, sheet.cloth.sum() / 4 * window_m2
     good = sheet.cloth
@@ -125,16 +128,35 @@ def fit_tails(cloth: list[Area], fitted: Fitted, scale: Scale, false_per_100m: f
         count, marks = cv2.connectedComponents(outskirts.view(np.uint8))
         plain = np.bincount(marks[highest >= 1], minlength=count) > 0
         natural = _natural(scores, marks, [c.broad for c in channels], max(LEAST_NATURAL, NATURAL_PER_M2 * area_m2))
+        natural &= natural.sum() > (plain & ~natural).sum()  # among more defects than that, they are thin defects
         defects = cv2.dilate((plain & ~natural)[marks].view(np.uint8), np.ones((3, 3), np.uint8)) > 0
         good = sheet.cloth & ~defects
-    tails *= [allowance[name] for name in sheet.names]
+    cloth_px = math.sqrt(peaks.shape[1]) * 2 * PART_CELLS * CELL
+    allowances = np.array([channel.allowance * (1 + DOUBT * channel.size_px / cloth_px) for channel in channels])
+    tails, seldom = tails * allowances, _tail_at(peaks, QUANTILES, SELDOM) * allowances
+    import os
+
+    if os.environ.get("DBG") and len(cloth) > 48 or os.environ.get("DBG") == "2":
+        print(
+            "nat",
+            natural.sum(),
+            "def",
+            (plain & ~natural).sum(),
+            "out",
+            round(1 - good.sum() / sheet.cloth.sum(), 2),
+            {
+                n: round(float(t / m), 1)
+                for n, t, m in zip(sheet.names, tails, middles)
+                if n in ("low-rank", "dark speck", "bright speck", "dark spot", "dark warp")
+            },
+        )
     if natural.any():
         by_mark = np.zeros((count, len(channels)), np.float32)
         np.maximum.at(by_mark, marks[natural[marks]], sheet.values[:, natural[marks]].T)
         tails = np.maximum(tails, NATURAL_CLEARANCE * np.quantile(by_mark[natural], NATURAL_QUANTILE, axis=0))
     scaled = {
         channel.name: _scaled(channel, fitted.tails[channel.name], *map(float, numbers))
-        for channel, *numbers in zip(channels, middles, tails, visible, strict=True)
+        for channel, *numbers in zip(channels, middles, seldom, tails, visible, strict=True)
     }
     return Fit(
         tails=scaled,
@@ -148,10 +170,11 @@ def fit_tails(cloth: list[Area], fitted: Fitted, scale: Scale, false_per_100m: f
     )
 
 
-def _scaled(channel: Channel, unscaled: Tail, middle: float, tail: float, visible: float) -> Tail:
+def _scaled(channel: Channel, unscaled: Tail, middle: float, seldom: float, tail: float, visible: float) -> Tail:
     """Where the local level varies and responses are contrasts, what is visible bounds that level instead."""
     local = bool(channel.size_px) and not channel.broad and tail > middle
     one = max(tail if local else max(tail, visible), 1e-6)
-    faintest = FAINTEST[bool(channel.lies and channel.size_px)]
+    zero = ZERO * min(middle, one)
+    faintest = float(np.clip((seldom - zero) / (one - zero), *FAINTEST))
     least_level = unscaled.level * visible / one if local else 0.0
-    return replace(unscaled, zero=ZERO * min(middle, one), one=one, faintest=faintest, least_level=least_level)
+    return replace(unscaled, zero=zero, one=one, faintest=faintest, least_level=least_level)
