@@ -214,6 +214,7 @@ class Defect:
     growing: bool = False
     file: str = ""
     picture: Picture | None = None  # None if it has not changed since the defect was last passed on
+    harmless: bool = False  # it is like marks that were dismissed in review
 
 
 @dataclass(frozen=True, slots=True)

@@ -126,7 +126,7 @@ class Joiner:
         edges = track.band.edges or (0, track.band.width_px)
         shown = (picture.x, picture.line, picture.pixels.size) if picture else None
         fresh, track.shown = shown != track.shown, shown
-        return Defect(
+        defect = Defect(
             number=track.number,
             box=track.box,
             peak_x=peak.peak_x,
@@ -139,6 +139,8 @@ class Joiner:
             file=track.band.file,
             picture=picture if fresh else None,
         )
+        quiet = self._style.quiet_marks
+        return quiet.judged(defect, picture, self._style.scale) if quiet else defect
 
 
 def _may_begin_a_gap(track: Track) -> bool:

@@ -86,9 +86,8 @@ class Entry:
     def of(cls, defect: Defect, first_line: int, number: int) -> "Entry":
         box = replace(defect.box, line=defect.box.line - first_line)
         peak = defect.peak_x, defect.peak_line - first_line
-        return cls(
-            number, box, *peak, defect.score, defect.detectors, defect.name, defect.edges, defect.growing, defect.file
-        )
+        found = *peak, defect.score, defect.detectors, defect.name, defect.edges
+        return cls(number, box, *found, defect.growing, defect.file, harmless=defect.harmless)
 
     @property
     def machine_name(self) -> str:

@@ -150,6 +150,8 @@ class Alarms:
 
     def _apply(self, defect: Defect, name: str, scale: Scale, before: set[int]) -> set[int]:
         """Apply the rules that the defect meets now and did not before. Returns all that it has met."""
+        if defect.harmless:
+            return before
         fresh = self._met(defect, name, scale) - before
         at_m = self._origin_m + defect.box.line * scale.mm_per_line / 1000
         place = f"at {max(at_m - self._roll_start_m, 0):.2f} m"

@@ -22,7 +22,8 @@ log = logging.getLogger(__name__)
 
 
 def classified(entry: Entry, picture: Picture, classifier: "Classifier") -> Entry:
-    if entry.plain_name in KEPT_NAMES:
+    """What the style has quietened stays as it is: it must neither score again nor become a harmless hole."""
+    if entry.plain_name in KEPT_NAMES or (entry.harmless and entry.guess is None):
         return entry
     crop = crop_of(picture, entry.box)
     guess = classifier.classify(crop)

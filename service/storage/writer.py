@@ -26,10 +26,11 @@ RETRY_S = 0.5
 
 PUT_DEFECT = """
     INSERT INTO defects (roll, number, x, line, width, lines, peak_x, peak_line, score, detectors, plain_name,
-                         left_px, right_px, growing, file) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                         left_px, right_px, growing, file, harmless)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET
         (x, line, width, lines, peak_x, peak_line, score, detectors, plain_name, left_px, right_px, growing, file)
-        = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15), guess = NULL, confidence = NULL, harmless = 0,
+        = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15), guess = NULL, confidence = NULL, harmless = ?16,
         -- A person who dismissed a speck has not dismissed the line that it then grew into.
         review = iif(review = 'dismissed' AND max(?5, ?6) > max(width, lines), NULL, review)"""
 ADD_JOB = "INSERT OR IGNORE INTO jobs SELECT ?, roll, number FROM pictures WHERE roll = ? AND number = ?"
@@ -40,7 +41,8 @@ def put_entry(db: sqlite3.Connection, roll_id: int, entry: Entry) -> None:
     box = entry.box
     place = map(int, (box.x, box.line, box.width, box.lines, entry.peak_x, entry.peak_line))
     found = float(entry.score), ",".join(entry.detectors), entry.plain_name, *map(int, entry.edges)
-    db.execute(PUT_DEFECT, (roll_id, entry.number, *place, *found, bool(entry.growing), storable(entry.file)))
+    rest = bool(entry.growing), storable(entry.file), bool(entry.harmless)
+    db.execute(PUT_DEFECT, (roll_id, entry.number, *place, *found, *rest))
 
 
 class RollWriter:
@@ -196,7 +198,8 @@ class RollWriter:
             db.executemany("DELETE FROM defects WHERE roll = ? AND number = ?", [(roll_id, n) for n in self._absorbed])
             finished = [entry.number for entry in self._entries.values() if not entry.growing]
             if state:
-                query = "UPDATE defects SET growing = 0 WHERE roll = ? AND growing RETURNING number"
+                # What was cut short was never seen whole, so nothing excuses it.
+                query = "UPDATE defects SET growing = 0, harmless = 0 WHERE roll = ? AND growing RETURNING number"
                 finished += [number for (number,) in db.execute(query, (roll_id,))]
                 query = "UPDATE rolls SET state = ?1, ended = iif(?1 = 'ended', ?2, NULL) WHERE id = ?3"
                 db.execute(query, (state, time.time(), roll_id))

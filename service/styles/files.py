@@ -12,6 +12,7 @@ import numpy as np
 from weftscan.drivers.source import Scale
 from weftscan.errors import InputError
 from weftscan.service.model import Look
+from weftscan.service.styles.quiet_marks import QuietMarks
 from weftscan.service.styles.style import State, Style, Tail
 from weftscan.service.versions import VersionedFolder, pack, unpacking
 
@@ -21,6 +22,8 @@ FORMAT = 2  # raise it when a change to a detector makes taught numbers wrong
 def style_to_bytes(style: Style) -> bytes:
     facts: dict[str, Any] = asdict(style) | {"format": FORMAT}
     arrays = {f"{name}/{key}": array for name, state in style.states.items() for key, array in state.items()}
+    del facts["quiet_marks"]
+    arrays |= style.quiet_marks.arrays() if style.quiet_marks else {}
     sample = facts.pop("sample")
     return pack(facts | {"states": list(style.states)}, arrays | {"sample": sample})
 
@@ -35,6 +38,7 @@ def style_from_bytes(content: bytes, origin: object = "style") -> Style:
             "look": msgspec.convert(facts["look"], Look),
             "tails": {name: Tail(**tail) for name, tail in facts["tails"].items()},
             "sample": arrays["sample"],
+            "quiet_marks": QuietMarks.among(arrays),
         }
         return Style(**facts | parts)
 
@@ -77,6 +81,8 @@ class Styles(VersionedFolder[Style]):
             style = replace(
                 style, classifier=style.classifier or before.classifier, least_mm=style.least_mm or before.least_mm
             )
+            if before.scale.matches(style.scale):  # at another scale, marks look different
+                style = replace(style, quiet_marks=before.quiet_marks)
         return self.save(style)
 
     def _read(self, content: bytes, path: Path) -> Style:

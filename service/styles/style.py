@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from weftscan.drivers.source import Scale
 from weftscan.errors import InputError
 from weftscan.service.model import Look
+from weftscan.service.styles.quiet_marks import QuietMarks
 
 HOLE_THAT_MUST_BE_SEEN_MM = 5.0
 LEAST_THRESHOLD = 0.5  # workers return nothing fainter on its own
@@ -49,6 +50,7 @@ class Style:
     sensitivity: float = 1.0
     least_mm: float = 0.0
     classifier: str | None = None
+    quiet_marks: QuietMarks | None = None  # what it has learnt from review
 
     def __post_init__(self) -> None:
         if not 0 < self.sensitivity <= 1 / LEAST_THRESHOLD:
@@ -84,6 +86,10 @@ class Style:
     def width_mm(self) -> float | None:
         """Of the cloth that it was taught on, if both edges were in view."""
         return round(self.look.cloth_px * self.scale.mm_per_px, 1) or None
+
+    @property
+    def learnt_dismissals(self) -> int:
+        return len(self.quiet_marks.dismissed) if self.quiet_marks else 0
 
     def at_threshold(self, threshold: float | None) -> "Style":
         if threshold is None:

@@ -116,7 +116,7 @@ class OpenRoll:
                 self._newest = defect.number
                 self.defects += 1
                 self._count(defect.name)
-            if not defect.growing and self.plan.style and self.plan.style.classifier:
+            if not (defect.growing or defect.harmless) and self.plan.style and self.plan.style.classifier:
                 self._unnamed.append((writer.stored_number(defect.number), replace(defect, picture=None)))
 
     def commit(self) -> None:
