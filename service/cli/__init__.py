@@ -14,7 +14,7 @@ from weftscan.service.environment import prepare_environment
 COMMANDS = {
     "demo": "Simulate a short roll, teach its style, replay it at 80 m/min and compare with the planted defects.",
     "teach": "Learn a style from ordinary cloth, which may hold defects.",
-    "styles": "List styles, or save a new version of one with other settings.",
+    "styles": "List styles, or save a new version of one with other settings or from its reviews.",
     "inspect": "Inspect each source as one roll.",
     "evaluate": "Score a style on marked images. They are taken to be at the style's scale; one with no mask is clean.",
     "bench": "Measure the greatest line speed that this computer holds, and the time of each stage.",

@@ -9,6 +9,8 @@ import typer
 from weftscan.errors import InputError
 from weftscan.service.classify.files import Classifiers
 from weftscan.service.cli.options import DEFAULT_DATA, Data, Json
+from weftscan.service.storage.learning import Forecast, learn_from_review
+from weftscan.service.storage.store import Store
 from weftscan.service.styles.files import Styles
 from weftscan.service.styles.style import Style
 from weftscan.service.text import table
@@ -19,28 +21,49 @@ def command(
     sensitivity: Annotated[float | None, typer.Option(help="1 as taught, up to 2; higher lists fainter marks.")] = None,
     least_mm: Annotated[float | None, typer.Option(help="List no defect whose longer side is shorter.")] = None,
     classifier: Annotated[str | None, typer.Option(help="The classifier that names defects; '' for none.")] = None,
+    learn: Annotated[bool, typer.Option("--learn", help="Quieten marks like those dismissed in review.")] = False,
+    forget: Annotated[bool, typer.Option("--forget", help="Drop what was learnt from review.")] = False,
     data: Data = DEFAULT_DATA,
     as_json: Json = False,
 ) -> None:
 
     given = {"sensitivity": sensitivity, "least_mm": least_mm, "classifier": classifier}
     settings: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    styles = Styles(data)
-    if settings:
+    if learn and forget:
+        raise InputError("give --learn or --forget, not both")
+    if forget:
+        settings["quiet_marks"] = None
+    styles, forecast = Styles(data), None
+    if settings or learn:
         if name is None:
             raise InputError("name the style to change")
         if "classifier" in settings:
             settings["classifier"] = settings["classifier"] or None
             if settings["classifier"]:
                 Classifiers(data).load(settings["classifier"])
-        styles.save(replace(styles.load(name), **settings))
+        changed = replace(styles.load(name), **settings)
+        if learn:
+            with Store(data) as store:
+                changed, forecast = learn_from_review(store, changed)
+            if not as_json:
+                print(_forecast_text(forecast))
+        styles.save(changed)
     listed = [styles.load(each) for each in ([name] if name is not None else styles.names())]
     rows = [["style", "version", "sensitivity", "least mm", "classifier", "sees"]]
     for style in listed:
         numbers = (str(style.version), f"{style.sensitivity:g}", f"{style.least_mm:g}")
         rows.append([style.name, *numbers, style.classifier or "", sees(style)])
-    lines = [json.dumps(style_facts(style)) for style in listed] if as_json else table(rows, "<>>><<")
+    learnt = {"forecast": asdict(forecast)} if forecast else {}
+    lines = [json.dumps(style_facts(style) | learnt) for style in listed] if as_json else table(rows, "<>>><<")
     print(*lines, sep="\n", end="\n" * bool(lines))
+
+
+def _forecast_text(forecast: Forecast) -> str:
+    text = (
+        f"By cross-validation, {forecast.dismissed_quiet} of {forecast.dismissed} dismissed entries would go quiet "
+        f"and {forecast.confirmed_lost} of {forecast.confirmed} confirmed ones would be lost."
+    )
+    return text + f" Left out for want of a picture: {forecast.without_picture}." * bool(forecast.without_picture)
 
 
 def style_facts(style: Style) -> dict[str, Any]:
@@ -60,6 +83,7 @@ def style_facts(style: Style) -> dict[str, Any]:
         "sensitivity": style.sensitivity,
         "least_mm": style.least_mm,
         "classifier": style.classifier,
+        "learnt_dismissals": style.learnt_dismissals,
     }
 
 

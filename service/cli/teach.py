@@ -38,6 +38,8 @@ def command(
         raise InputError(f"{name}: is a file; the style's name comes first")
     lesson = api.learn(name, [*sources], mm_per_px, mm_per_line, false_per_100m, show)
     style, fit = api.save_style(lesson.style, name, data), lesson.fit
+    if note := _forgotten_note(Styles(data), style):
+        print(note, file=sys.stderr)
     picture = Styles(data).path(name, style.version).with_suffix(".png")
     with refusing(data):
         write_atomically(picture, teach_plot(style, fit))
@@ -50,6 +52,12 @@ def command(
     if note := scale_note(open_source(sources[0], mm_per_px, mm_per_line), mm_per_px, mm_per_line):
         print(note, file=sys.stderr)
     print(json.dumps(facts) if as_json else _lesson_text(style, facts))
+
+
+def _forgotten_note(styles: Styles, style: Style) -> str:
+    if style.quiet_marks or style.version == 1 or not styles.load(style.name, style.version - 1).quiet_marks:
+        return ""
+    return "What the style had learnt from review is not kept, because the scale has changed."
 
 
 def _lesson_text(style: Style, facts: dict[str, Any]) -> str:
@@ -67,6 +75,8 @@ def _lesson_text(style: Style, facts: dict[str, Any]) -> str:
     ]
     if style.look.bad_columns:
         rows.append(["Bad columns", ", ".join(map(str, style.look.bad_columns))])
+    if style.quiet_marks:
+        rows.append(["Review", f"keeps what it learnt from {style.learnt_dismissals} dismissals"])
     rows.append(["Picture", facts["picture"]])
     lines = [printable(f"Style {style.name}, version {style.version}"), *(f"  {line}" for line in table(rows, "<<"))]
     if not style.can_pass:
