@@ -1,4 +1,4 @@
-"""Styles, and trying other settings on a past roll before they are saved."""
+"""Styles, learning from review, and trying other settings on a past roll before they are saved."""
 
 import contextlib
 import functools
@@ -14,6 +14,7 @@ from weftscan.errors import InputError
 from weftscan.service.grading.grade import grade_roll
 from weftscan.service.reports.build import report_grade
 from weftscan.service.reports.schema import GradeReport
+from weftscan.service.storage.learning import Forecast, learn_from_review
 from weftscan.service.storage.near_misses import try_settings
 from weftscan.service.styles.files import Styles
 from weftscan.service.styles.style import Style
@@ -34,6 +35,7 @@ class StyleSummary(BaseModel):
     taught_m2: float
     smallest_mm: dict[str, float | None] = Field(description="The least planted hole, line and stain that it found.")
     can_pass: bool
+    learnt_dismissals: int = Field(description="The dismissed entries that it has learnt from.")
 
     @classmethod
     def of(cls, style: Style) -> "StyleSummary":
@@ -44,6 +46,16 @@ class StyleChange(Body):
     name: Name
     sensitivity: float = Field(gt=0, le=2, description="A defect needs a score of 1 / sensitivity.")
     least_mm: float = Field(ge=0, le=50, description="A defect with no side this long is left out.")
+
+
+class LearningOrder(Body):
+    name: Name
+    save: bool = Field(default=True, description="False gives the forecast and changes nothing.")
+
+
+class Learning(BaseModel):
+    forecast: Forecast
+    saved: StyleSummary | None
 
 
 class Trial(BaseModel):
@@ -83,6 +95,15 @@ def save_style(change: StyleChange, daemon: Daemon) -> StyleSummary:
     with _saving:
         changed = replace(styles.load(change.name), sensitivity=change.sensitivity, least_mm=change.least_mm)
         return StyleSummary.of(styles.save(changed))
+
+
+@router.post("/styles/learn")
+def learn_style(order: LearningOrder, daemon: Daemon, store: Rolls) -> Learning:
+    """Saves the next version, which quietens marks like those that were dismissed in the style's rolls."""
+    styles = Styles(daemon.data)
+    with _saving:
+        learnt, forecast = learn_from_review(store, styles.load(order.name))
+        return Learning(forecast=forecast, saved=StyleSummary.of(styles.save(learnt)) if order.save else None)
 
 
 @router.get("/rolls/{roll_id}/trial")

@@ -11,7 +11,8 @@ import { markedPicture } from "./picture.js";
 const PAGE = 50;
 const MOST_AT_ONCE = 1000;
 const NEWS_MS = 1000;
-const reviewed = ({ review }) => review && chip(sentence(review), review === "confirmed" ? "good" : "");
+const reviewed = ({ review, harmless }) =>
+  review ? chip(sentence(review), review === "confirmed" ? "good" : "") : harmless && chip("Harmless", "info");
 
 /** The latest roll that somebody started, or else the latest with defects. */
 async function likeliestRoll() {

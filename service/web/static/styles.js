@@ -4,6 +4,7 @@ import { get, oneAtATime, send } from "./api.js";
 import { button, empty, facts, field, fill, h, notify, panel, table } from "./dom.js";
 import { listen } from "./feed.js";
 import { chip, moment, number, rollName, verdict } from "./format.js";
+import { askToLearn } from "./learning.js";
 import { defectMap } from "./map.js";
 import { askToTeach } from "./roll-controls.js";
 
@@ -93,11 +94,15 @@ async function tuner(style, saved) {
     panel(
       "",
       `${style.name}, version ${style.version}`,
-      button("Teach again", () => askToTeach(style.name), ".operator"),
+      [
+        button("Learn from review", () => askToLearn(style, saved), ".operator"),
+        button("Teach again", () => askToTeach(style.name), ".operator"),
+      ],
       facts([
         ["Taught on", `${number(style.taught_m2, 1)} m²`],
         ...["hole", "line", "stain"].map((kind) => [`Smallest ${kind}`, smallest(kind)]),
         ["Classifier", style.classifier ?? "None"],
+        ["Dismissals learnt", style.learnt_dismissals ? number(style.learnt_dismissals) : "None"],
       ]),
       !style.can_pass && h("p.refusal", "This style cannot see a small hole in its cloth, so it passes no roll."),
     ),
