@@ -1,55 +1,20 @@
-"""Names a defect from its crop.
+"""What every classifier is and answers, and how its scores become a confidence."""
 
-As in the paper, a crop is written as an l2-regularised combination of the training crops. Here that is done through
-a Gaussian kernel, ρ = (K + γI)⁻¹k, and a class scores the sum of its own crops' coefficients.
-"""
-
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import product
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from weftscan.kernels.crop_features import Description, describe
 from weftscan.kernels.jit import F64
-from weftscan.kernels.sparse import histograms
-from weftscan.service.classify.crops import middle_of
-from weftscan.service.classify.paper import Labels, complete_dictionary
 
 UNKNOWN = "unknown"
 SURE = 0.6
 SURE_HARMLESS = 0.9  # excusing a real defect costs more than a look at a harmless one
 STRANGE = 2.0  # times the squared distance within which 99% of the training crops have a neighbour
 
-# Candidates, of which training takes those with the least leave-one-out error.
-LAYOUT_WEIGHTS = (0.05, 0.5)
-HISTOGRAM_WEIGHTS = (0.0, 0.15)
-SHARPNESSES = (0.05, 0.2)
-GAMMAS = (0.003, 0.03, 0.3)
-TEMPERATURES = np.geomspace(1, 12, 24)
-
-
-def look_at(crop: NDArray[np.uint8]) -> Description:
-    return describe(middle_of(crop))
-
-
-def _groups(description: Description, atoms: F64) -> tuple[F64, F64, F64]:
-    return description.appearance, description.layout, np.sqrt(histograms(description.responses, atoms)).ravel()
-
-
-def _distances(points: F64) -> F64:
-    """Squared, between all pairs."""
-    lengths = (points * points).sum(axis=1)
-    distances: F64 = np.maximum(lengths[:, None] + lengths - 2 * points @ points.T, 0)
-    return distances
-
-
-def _softmax(scores: F64) -> F64:
-    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    shares: F64 = odds / odds.sum(axis=-1, keepdims=True)
-    return shares
+Labels = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -63,57 +28,46 @@ class Guess:
         return self.name if self.confidence >= SURE else UNKNOWN
 
 
-@dataclass(frozen=True, eq=False)
-class Classifier:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Classifier(ABC):
+    method: ClassVar[str]
+
     classes: tuple[str, ...]
     harmless: tuple[str, ...]
-    atoms: F64
-    centre: F64
-    gain: F64  # features become points by (features - centre) * gain
-    points: F64  # the training crops
-    weights: F64  # (points, classes), scaled so that a softmax gives the confidence
-    reach: float  # a crop further than this from all of them is unlike anything taught
+    reach: float  # a crop further than this from every training crop is unlike anything taught
     name: str = ""
     version: int = 0
 
-    @cached_property
-    def _lengths(self) -> F64:
-        lengths: F64 = (self.points * self.points).sum(axis=1)
-        return lengths
+    @abstractmethod
+    def classify(self, crop: NDArray[np.uint8]) -> Guess: ...
 
-    def judge(self, description: Description) -> Guess:
-        point = (np.concatenate(_groups(description, self.atoms)) - self.centre) * self.gain
-        distances = self._lengths - 2 * (self.points @ point) + point @ point
-        shares = _softmax(np.exp(-distances) @ self.weights)
-        familiar = min(self.reach / max(distances.min(), 1e-12), 1.0)
+    def _guess(self, scores: F64, nearest: float) -> Guess:
+        """From each class's log odds, and the squared distance to the nearest training crop."""
+        shares, familiar = softmax(scores), min(self.reach / max(nearest, 1e-12), 1.0)
         name, confidence = self.classes[shares.argmax()], round(float(shares.max() * familiar**2), 3)
         return Guess(name, confidence, name in self.harmless and confidence >= SURE_HARMLESS)
 
-    def classify(self, crop: NDArray[np.uint8]) -> Guess:
-        return self.judge(look_at(crop))
+
+def squared_distances(points: F64) -> F64:
+    """Squared, between all pairs."""
+    lengths = (points * points).sum(axis=1)
+    distances: F64 = np.maximum(lengths[:, None] + lengths - 2 * points @ points.T, 0)
+    return distances
 
 
-def fit(
-    descriptions: Sequence[Description], labels: Labels, classes: Sequence[str], harmless: Sequence[str] = ()
-) -> Classifier:
-    atoms = complete_dictionary([description.responses for description in descriptions], labels)
-    groups = [np.stack(group) for group in zip(*(_groups(each, atoms) for each in descriptions), strict=True)]
-    sizes, features = [group.shape[1] for group in groups], np.hstack(groups)
-    # Each feature gets unit spread, but for the histograms: an atom that is hardly used should stay small.
-    spreads = np.concatenate([groups[0].std(axis=0), groups[1].std(axis=0), np.full(sizes[2], groups[2].std())]) + 1e-3
-    centre, truth = features.mean(axis=0), np.eye(len(classes))[labels]
-    targets, trials = truth - truth.mean(axis=0), []
-    for layout, histogram, sharpness in product(LAYOUT_WEIGHTS, HISTOGRAM_WEIGHTS, SHARPNESSES):
-        gain = np.repeat(np.sqrt(sharpness * np.array([1, layout, histogram]) / sizes), sizes) / spreads
-        values, vectors = np.linalg.eigh(np.exp(-_distances((features - centre) * gain)))
-        for gamma in GAMMAS:
-            weights = vectors @ (vectors.T @ targets / (values + gamma)[:, None])
-            misses = weights / (vectors**2 @ (1 / (values + gamma)))[:, None]  # each crop's, were it left out
-            trials.append(((misses**2).mean(), gain, weights, targets - misses))
-    _, gain, weights, left_out = min(trials, key=lambda trial: trial[0])
-    temperature = max(TEMPERATURES, key=lambda factor: np.log(_softmax(factor * left_out)[truth > 0]).sum())
-    points = (features - centre) * gain
-    reach = STRANGE * float(np.quantile(np.partition(_distances(points), 1, axis=1)[:, 1], 0.99))
+def softmax(scores: F64) -> F64:
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    shares: F64 = odds / odds.sum(axis=-1, keepdims=True)
+    return shares
+
+
+def likeliest_temperature(candidates: F64, scores: F64, labels: Labels) -> float:
+    """The factor that makes the true classes likeliest, given the scores of crops that training left out."""
+    each = np.arange(len(labels))
+    return float(max(candidates, key=lambda factor: np.log(softmax(factor * scores)[each, labels] + 1e-300).sum()))
+
+
+def reach_of(points: F64) -> float:
+    reach = STRANGE * float(np.quantile(np.partition(squared_distances(points), 1, axis=1)[:, 1], 0.99))
     # Copies among the training crops must not shrink the reach to nothing.
-    reach = max(reach, float((points * points).sum(axis=1).mean()))
-    return Classifier(tuple(classes), tuple(harmless), atoms, centre, gain, points, temperature * weights, reach)
+    return max(reach, float(points.var(axis=0).sum()))

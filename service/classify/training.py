@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from weftscan.drivers.images import image_files
 from weftscan.errors import InputError
-from weftscan.service.classify.model import UNKNOWN, Classifier, fit, look_at
-from weftscan.service.classify.paper import Labels, classify_as_published, folds, strongest_responses
+from weftscan.service.classify import kernel, paper
+from weftscan.service.classify.model import UNKNOWN, Classifier, Guess, Labels
 
 LEAST_CROPS = 3  # of each class, so that every fold leaves two to train on
 MOST_CROPS = 3000  # the time grows as their cube
@@ -19,11 +20,15 @@ MOST_CLASSES = 50
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """Every crop is judged by a classifier whose dictionaries, scaling and settings never saw it."""
+    """Every crop is judged by a classifier whose dictionaries, scaling and settings never saw it.
+
+    The first three figures are those of the method that was asked for.
+    """
 
     confusion: Labels  # rows are true classes, columns the guesses
     unknown: float  # the share that would be answered "unknown"
     accuracy_when_sure: float
+    kernel_accuracy: float
     paper_accuracy: float
 
     @property
@@ -49,28 +54,34 @@ def labelled_files(folder: Path) -> dict[str, list[Path]]:
 
 
 def train(
-    crops: Iterable[NDArray[np.uint8]], names: Sequence[str], harmless: Sequence[str] = (), seed: int = 0
+    crops: Iterable[NDArray[np.uint8]],
+    names: Sequence[str],
+    harmless: Sequence[str] = (),
+    seed: int = 0,
+    method: Literal["kernel", "paper"] = "kernel",
 ) -> tuple[Classifier, Validation]:
-    """Train on all the crops, whose classes are `names`. `seed` deals the folds."""
+    """Train one method on all the crops, whose classes are `names`, and validate both. `seed` deals the folds."""
     classes = sorted(set(names))
     labels = np.array([classes.index(name) for name in names])
     descriptions, responses = [], []
     for crop in crops:
-        descriptions.append(look_at(crop))
-        responses.append(strongest_responses(crop))
+        descriptions.append(kernel.look_at(crop))
+        responses.append(paper.strongest_responses(crop))
+    guesses: dict[str, list[tuple[str, Guess]]] = {"kernel": [], "paper": []}
+    for held in paper.folds(labels, seed):
+        kept, tested = np.flatnonzero(~held), np.flatnonzero(held).tolist()
+        ours = kernel.fit([descriptions[i] for i in kept], labels[kept], classes)
+        guesses["kernel"] += [(names[i], ours.judge(descriptions[i])) for i in tested]
+        published = paper.fit([responses[i] for i in kept], labels[kept], classes)
+        guesses["paper"] += [(names[i], published.judge(responses[i])) for i in tested]
     confusion = np.zeros((len(classes), len(classes)), np.int64)
-    sure, paper_right = [], 0
-    for held in folds(labels, seed):
-        kept, tested = np.flatnonzero(~held), np.flatnonzero(held)
-        classifier = fit([descriptions[i] for i in kept], labels[kept], classes)
-        for index in tested.tolist():
-            guess = classifier.judge(descriptions[index])
-            confusion[labels[index], classes.index(guess.name)] += 1
-            if guess.answer != UNKNOWN:
-                sure.append(guess.name == names[index])
-        answers = classify_as_published([responses[i] for i in kept], labels[kept], [responses[i] for i in tested])
-        paper_right += int((answers == labels[held]).sum())
+    for name, guess in guesses[method]:
+        confusion[classes.index(name), classes.index(guess.name)] += 1
+    sure = [guess.name == name for name, guess in guesses[method] if guess.answer != UNKNOWN]
+    right = {key: sum(guess.name == name for name, guess in own) / len(names) for key, own in guesses.items()}
     validation = Validation(
-        confusion, 1 - len(sure) / len(names), sum(sure) / max(len(sure), 1), paper_right / len(names)
+        confusion, 1 - len(sure) / len(names), sum(sure) / max(len(sure), 1), right["kernel"], right["paper"]
     )
-    return fit(descriptions, labels, classes, harmless), validation
+    if method == "paper":
+        return paper.fit(responses, labels, classes, harmless), validation
+    return kernel.fit(descriptions, labels, classes, harmless), validation

@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -24,6 +24,9 @@ def train(
         list[str] | None,
         typer.Option(help="A class that scores no points; may repeat. Default: shading and defect-free; '' for none."),
     ] = None,
+    method: Annotated[
+        Literal["kernel", "paper"], typer.Option(help="Which classifier to store: ours, or the published one.")
+    ] = "kernel",
     data: Data = DEFAULT_DATA,
     as_json: Json = False,
 ) -> None:
@@ -51,23 +54,25 @@ def train(
     paths = [path for own in files.values() for path in own]
     shown = track(paths, "Reading crops", console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
     names = [kind for kind, own in files.items() for _ in own]
-    classifier, validation = training.train(map(read_image, shown), names, excused)
+    classifier, validation = training.train(map(read_image, shown), names, excused, method=method)
     with refusing(data):
         classifier = shelf.save(name, classifier)
     confusion = validation.confusion.tolist()
     if as_json:
         shares = {
             key: round(getattr(validation, key), 4)
-            for key in ("accuracy", "paper_accuracy", "unknown", "accuracy_when_sure")
+            for key in ("accuracy", "kernel_accuracy", "paper_accuracy", "unknown", "accuracy_when_sure")
         }
         facts = {"classifier": name, "version": classifier.version, "crops": len(paths), "classes": classifier.classes}
-        print(json.dumps(facts | {"harmless": excused, **shares, "confusion": confusion}))
+        print(json.dumps(facts | {"method": method, "harmless": excused, **shares, "confusion": confusion}))
         return
     rows = [[kind, *map(str, counts)] for kind, counts in zip(classifier.classes, confusion, strict=True)]
     print(
-        f"Classifier {name}, version {classifier.version}: {len(paths)} crops in {len(files)} classes",
+        f"Classifier {name}, version {classifier.version}: {len(paths)} crops in {len(files)} classes, {method} method",
         f"Five-fold accuracy: {validation.accuracy:.1%}",
-        f"The published method, unaltered: {validation.paper_accuracy:.1%}",
+        f"The kernel method: {validation.kernel_accuracy:.1%}"
+        if method == "paper"
+        else f"The published method, unaltered: {validation.paper_accuracy:.1%}",
         f"Answered 'unknown': {validation.unknown:.1%}; right on the rest: {validation.accuracy_when_sure:.1%}",
         f"Harmless classes: {printable(', '.join(excused)) or 'none'}",
         "",

@@ -5,7 +5,9 @@ import pytest
 from PIL import Image
 
 from weftscan.errors import InputError
+from weftscan.kernels.sparse import class_errors, histograms
 from weftscan.service.classify.files import Classifiers
+from weftscan.service.classify.paper import strongest_responses
 from weftscan.service.classify.training import labelled_files, train
 
 # Each pair differs only in what MR8 discards: direction, and polarity.
@@ -26,6 +28,24 @@ def trained():
     return train((crop(name, seed) for seed, name in enumerate(names)), names)
 
 
+@pytest.fixture(scope="module")
+def published():
+    names = [name for name in MARKS for _ in range(8)]
+    return train((crop(name, seed) for seed, name in enumerate(names)), names, method="paper")
+
+
+def test_the_stored_paper_classifier_answers_by_the_least_fused_error(published, trained, tmp_path):
+    assert published[1].accuracy == trained[1].paper_accuracy and published[1].kernel_accuracy == trained[1].accuracy
+    Classifiers(tmp_path).save("a", published[0])
+    stored = Classifiers(tmp_path).load("a")
+    for pixels in (crop(name, seed) for name in MARKS for seed in range(100, 104)):
+        tested = histograms(strongest_responses(pixels), stored.atoms)
+        first, second = (class_errors(stored.known[:, i], stored.labels, tested[[i]], stored.gamma, 4) for i in (0, 1))
+        guess = stored.classify(pixels)
+        assert guess == published[0].classify(pixels)
+        assert guess.name == stored.classes[(stored.omega * first + (1 - stored.omega) * second).argmin()]
+
+
 def test_direction_and_polarity_are_told_apart(trained):
     classifier, validation = trained
     assert validation.accuracy > 0.95 > validation.paper_accuracy > 0.4
@@ -40,9 +60,10 @@ def test_cross_validation_finds_nothing_in_random_labels():
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 500), (64, 64), (1100, 40)])
 @pytest.mark.parametrize("grey", [0, 255])
-def test_a_blank_crop_of_any_shape_is_unknown(trained, shape, grey):
-    guess = trained[0].classify(np.full(shape, grey, np.uint8))
-    assert guess.answer == "unknown" and 0 <= guess.confidence < 0.6
+def test_a_blank_crop_of_any_shape_is_unknown(trained, published, shape, grey):
+    for classifier, _ in (trained, published):
+        guess = classifier.classify(np.full(shape, grey, np.uint8))
+        assert guess.answer == "unknown" and 0 <= guess.confidence < 0.6
 
 
 def test_a_saved_classifier_answers_alike_and_a_damaged_one_is_refused(trained, tmp_path):
@@ -68,3 +89,9 @@ def test_the_commands(weftscan, tmp_path):
     Image.fromarray(crop("пятно", 50)).save(tmp_path / "new.png")
     answer = json.loads(weftscan("classes", "predict", "mill", tmp_path / "new.png", "--json", *data).stdout)
     assert (answer["source"], answer["class"]) == (str(tmp_path / "new.png"), "пятно") and answer["confidence"] > 0.6
+    done = weftscan("classes", "train", "mill", tmp_path / "crops", "--method", "paper", "--json", *data)
+    facts = json.loads(done.stdout)
+    assert (facts["method"], facts["version"], facts["accuracy"]) == ("paper", 2, facts["paper_accuracy"])
+    stored = Classifiers(tmp_path / "data").load("mill")
+    answer = json.loads(weftscan("classes", "predict", "mill", tmp_path / "new.png", "--json", *data).stdout)
+    assert stored.method == "paper" and answer["confidence"] == stored.classify(crop("пятно", 50)).confidence

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from weftscan.service.classify.files import Classifiers
-from weftscan.service.classify.model import fit, look_at
+from weftscan.service.classify.kernel import fit, look_at
 from weftscan.service.daemon.background import jobs
 from weftscan.service.daemon.background.jobs import Jobs
 from weftscan.service.model import Picture
