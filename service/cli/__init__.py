@@ -16,7 +16,7 @@ COMMANDS = {
     "teach": "Learn a style from ordinary cloth, which may hold defects.",
     "styles": "List styles, or save a new version of one with other settings.",
     "inspect": "Inspect each source as one roll.",
-    "evaluate": "Score a style on marked images. They are taken to be at the style's scale; one with no mask is clean.",
+    "evaluate": "Score a style on marked images, or teach and score a whole set. An image with no mask is clean.",
     "bench": "Measure the greatest line speed that this computer holds, and the time of each stage.",
     "simulate": "Write a recording of simulated cloth with planted defects.",
     "replay": "Play a recording through acquisition, the workers and the keeper, then print the roll.",

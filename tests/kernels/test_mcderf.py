@@ -70,7 +70,8 @@ def test_the_joint_decomposition_recovers_the_corrupted_patches():
 def test_the_published_method_finds_a_patch_without_weave():
     image = weave(256, 256)
     image[96:112, 160:176] = 128
-    rows, columns = np.nonzero(published.segment(published.mcderf_saliency(image)))
+    saliency = published.mcderf_saliency(image)
+    rows, columns = np.nonzero(saliency > saliency.mean() + 3 * saliency.std())
     assert len(rows) and np.abs(rows - 6).max() <= 1 and np.abs(columns - 10).max() <= 1
 
 

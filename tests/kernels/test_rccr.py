@@ -42,10 +42,10 @@ def test_the_published_histogram_counts_both_windows():
     assert counts(stripes).tolist() == [0, 0, 4, 0, 0, 4, 0, 0, 4, 0, 0, 0, 0, 0, 0, 4]
 
 
-def test_the_published_classifier_flags_both_sides_and_finds_its_c():
+def test_the_published_classifier_flags_both_sides():
     rng = np.random.default_rng(0)
     good, bad = rng.normal(0, 1, (400, 16)), rng.normal(1.5, 1, (100, 16))
     model = published.OneClass.of(good)
     assert model.defective(model.prototype[None], c=1).all()
-    error, c = model.best_c(np.vstack([good, bad]), np.arange(500) >= 400)
-    assert error < 0.05 and 2 < c < 5
+    errors = model.defective(np.vstack([good, bad]), published.SELECTIVENESS[:, None]) != (np.arange(500) >= 400)
+    assert errors.mean(axis=1).min() < 0.05 and 2 < published.SELECTIVENESS[errors.mean(axis=1).argmin()] < 5
