@@ -6,6 +6,7 @@ from weftscan.kernels.jit import F32, I32, U16, kernel, loop
 
 NEIGHBOURS = 2  # blocks on each side that share in a block's level
 LINK = 3  # cells
+TRACED = 0.6  # where sharp channels trace this share of a patch's length, they alone give its breadth
 
 # Every filter spills past a defect, and rings with the opposite sign further out. A cell is no part of the defect
 # if, within so many cells, there is one that it does not reach this share of.
@@ -149,7 +150,8 @@ def patches(scores: F32, winners: U16, traits: I32, weights: F32, first: int, en
     A row each: left, top, right and bottom (inclusive), and the peak's x and y.
     Cells that only catch the spill of a stronger neighbour are left out, and
     each cell counts toward the box as if it lay further in by its channel's overhang.
-    `traits` has a row a channel: the overhang along and across, and whether it is free of ringing.
+    `traits` has a row a channel: the overhang along and across, whether it is free of ringing, and whether
+    it is sharp.
     Beside the rows come each patch's sum of its cells' channel `weights`, and (patches, channels) flags for the
     channels that win a cell at half its peak or more.
     """
@@ -197,9 +199,18 @@ def patches(scores: F32, winners: U16, traits: I32, weights: F32, first: int, en
                         queue[size] = v * width + u
                         size += 1
         left, top, right, bottom = min(left, peak_x), min(top, peak_y), max(right, peak_x), max(bottom, peak_y)
+        sharp_left, sharp_top, sharp_right, sharp_bottom = peak_x, peak_y, peak_x, peak_y
         for cell in queue[:size]:
+            y, x = cell // width, cell % width
+            if traits[winners[y, x], 3] and scores[y, x] >= 0.5 * min(scores[peak_y, peak_x], 2):
+                sharp_left, sharp_right = min(sharp_left, x), max(sharp_right, x)
+                sharp_top, sharp_bottom = min(sharp_top, y), max(sharp_bottom, y)
             if scores[cell // width, cell % width] >= 0.5 * scores[peak_y, peak_x]:
                 strong[total, winners[cell // width, cell % width]] = True
+        if right - left > bottom - top and sharp_right - sharp_left >= TRACED * (right - left):
+            top, bottom = max(top, sharp_top), min(bottom, sharp_bottom)
+        elif right - left <= bottom - top and sharp_bottom - sharp_top >= TRACED * (bottom - top):
+            left, right = max(left, sharp_left), min(right, sharp_right)
         for column, value in enumerate((left, top, right, bottom, peak_x, peak_y)):
             found[total, column] = value
         total += 1

@@ -10,6 +10,7 @@ SLOPE = 0.2  # of the difference between a blob's two sides, which counts agains
 PAD = REACH + ALONG
 # For each direction: the step to the cloth beside a mark, and the step along a streak that lies across it.
 STEPS = np.array([(0, 3, 1, 0), (3, 0, 0, 1), (2, 2, 1, -1), (2, -2, 1, 1)], np.int32)
+WEIGHTS = np.array([0.4, 1, 0.7, 0.7], np.float32) / (2 * ALONG + 1)  # tension draws wrinkles along the warp
 
 
 @loop
@@ -48,7 +49,7 @@ def blobs_and_streaks(padded: F32) -> F32:
                         total[x] += source[x]
                 streak = out[2 + sign, y]
                 for x in range(columns):
-                    streak[x] = max(streak[x], total[x] * np.float32(1 / (2 * ALONG + 1)))
+                    streak[x] = max(streak[x], total[x] * WEIGHTS[turn])
     for y in range(rows):
         grey = padded[PAD + y, PAD:]
         for sign in range(2):

@@ -20,7 +20,8 @@ BLUR = fixed_gaussian(1.1)  # the least that hides a weave
 YARN = fixed_gaussian(0.8)
 BOX = fixed_gaussian(100)
 GREY_FLOOR = 4  # keeps shares of a very dark grey calm
-WRINKLE = 3  # a streak counts for at most this multiple of what it exceeds the opposite streak beside it by
+JERK = 3  # in places, a jerk is this many times as strong as its rise in a row's median
+SPOT_CELLS = 4  # a spot ends within this many cells along the warp
 SIGNS = ("dark", "bright")
 BROAD = {  # by size in px, in the order of `blobs_and_streaks`
     size: [f"{sign} {wide}{shape}" for shape in ("stain", "streak") for sign in SIGNS]
@@ -38,19 +39,16 @@ class Contrast(Detector):
         *(Channel(f"{sign} warp", 16, 0.5, 1.1, lies="warp") for sign in SIGNS),
         *(Channel(f"{sign} weft", 24, 0.16, 1.1, lies="weft") for sign in SIGNS),
         Channel("dark pick", 24, 0.6, lies="weft"),
-        *(Channel(name, size, 1.3 if "streak" in name else 1, 1.1) for size, names in BROAD.items() for name in names),
+        *(Channel(name, size, allowance=1.1) for size, names in BROAD.items() for name in names),
         Channel("shade", 192, 2.5),
     )
 
     def fit(self, cloth: TeachingCloth) -> State:
-        streaks = np.median(
-            [[2 * np.median(beside) for _, beside in _broad_maps(area)] for area in cloth.blocks], axis=0
-        )
-        return {"pitch_px": np.array(cloth.pitch_px), "usual_streaks": streaks}
+        return {"pitch_px": np.array(cloth.pitch_px)}
 
     def respond(self, area: Area, state: State) -> Iterator[Response]:
         yield from _fine_marks(area, int(state["pitch_px"]))
-        yield from _broad_marks(area, state["usual_streaks"])
+        yield from _broad_marks(area)
         yield from _shades(area)
 
 
@@ -73,6 +71,8 @@ def _fine_marks(area: Area, pitch_px: int) -> Iterator[Response]:
         rows = axis(0, len(dark), CELL, area.box.lines)
         columns = axis(0, dark.shape[1], area.box.width // dark.shape[1], area.box.width)
         level = level_of(magnitudes, rows, columns)
+        if name == "spot":
+            dark, bright = _without_wrinkles(dark, level), _without_wrinkles(bright, level)
         if name == "pick":
             yield Response("dark pick", dark - _jerks(dark), level, rows, columns)
         else:
@@ -80,34 +80,32 @@ def _fine_marks(area: Area, pitch_px: int) -> Iterator[Response]:
             yield Response(f"bright {name}", bright, level, rows, columns)
 
 
+def _without_wrinkles(values: F32, level: F32) -> F32:
+    """Less what goes on along the warp both ways, beyond the weave's own noise. The warp channels judge that."""
+    padded = np.pad(values, ((SPOT_CELLS, SPOT_CELLS), (0, 0)))
+    lasting = np.minimum(padded[: -2 * SPOT_CELLS], padded[2 * SPOT_CELLS :])
+    return np.asarray(values - np.maximum(lasting - level, 0))
+
+
 def _jerks(values: F32) -> F32:
     """A jerk of the cloth stretches the weave on one scan line, all across. A pick is never that straight."""
     sample = values[:, ::4]
     middles = np.partition(sample, sample.shape[1] // 2)[:, sample.shape[1] // 2, None]
-    jerks: F32 = WRINKLE * np.maximum(middles - 2 * np.sort(middles, axis=0)[len(middles) // 2], 0)
+    jerks: F32 = JERK * np.maximum(middles - 2 * np.sort(middles, axis=0)[len(middles) // 2], 0)
     return jerks
 
 
-def _broad_maps(area: Area) -> Iterator[tuple[F32, F32]]:
-    """At each of two sizes: `blobs_and_streaks`, and for each sign the strongest streak of the other sign nearby."""
+def _broad_marks(area: Area) -> Iterator[Response]:
     # The median takes out specks, which on coarse cloth would drown a faint, wide stain.
     image = np.asarray(cv2.medianBlur(area.pyramid[2], 3), np.uint16)
-    for _ in BROAD:
+    for size, names in BROAD.items():
         image = halve(image, 0, image.shape[1])
         grey = smooth(image, YARN, YARN).astype(np.float32) + GREY_FLOOR * GREY_ONE
-        maps = blobs_and_streaks(np.pad(grey, PAD, "edge"))
-        yield maps, np.array([cv2.dilate(streaks, np.ones((4 * REACH + 1,) * 2, np.uint8)) for streaks in maps[:1:-1]])
-
-
-def _broad_marks(area: Area, usual_streaks: F32) -> Iterator[Response]:
-    for (maps, beside), usual, (size, names) in zip(_broad_maps(area), usual_streaks, BROAD.items(), strict=True):
-        # A wrinkle is light beside dark, and a stain is only one of them.
-        maps[2:] = np.clip(WRINKLE * (maps[2:] - beside * (beside > usual)), 0, maps[2:])
         rows, columns = (
-            axis(0, maps.shape[1], size // REACH, area.box.lines),
-            axis(0, maps.shape[2], size // REACH, area.box.width),
+            axis(0, len(grey), size // REACH, area.box.lines),
+            axis(0, grey.shape[1], size // REACH, area.box.width),
         )
-        for name, values in zip(names, maps, strict=True):
+        for name, values in zip(names, blobs_and_streaks(np.pad(grey, PAD, "edge")), strict=True):
             yield Response(name, values, None, rows, columns)
 
 

@@ -27,7 +27,7 @@ def find_fragments(area: Area, scored: ScoreMap, detector_of: Mapping[str, str])
     """The patches of the area's core that score, in web positions."""
     scores, winners, channels = scored.scores, scored.winners, scored.channels
     first, end = ((line + CELL // 2) // CELL for line in area.core)
-    traits = np.array([_traits(channel) for channel in channels], np.int32).reshape(-1, 3)
+    traits = np.array([_traits(channel) for channel in channels], np.int32).reshape(-1, 4)
     x, line = area.box.x, area.first_line
     weights = np.array([EVIDENCE * bool(channel.lies and channel.size_px) for channel in channels], np.float32)
     places, sums, strong = patches(scores, winners, traits, weights, first, end)
@@ -43,11 +43,11 @@ def find_fragments(area: Area, scored: ScoreMap, detector_of: Mapping[str, str])
             yield Fragment(box, *peak, score, tuple(sorted(detectors)), direction, evidence)
 
 
-def _traits(channel: Channel) -> tuple[int, int, bool]:
-    """The cells, along and across, by which its response outgrows a mark, and whether it traces a yarn."""
+def _traits(channel: Channel) -> tuple[int, int, bool, bool]:
+    """The cells, along and across, by which its response outgrows a mark, whether it traces a yarn, and if finely."""
     reach = int(channel.size_px / 4 / CELL) if channel.size_px else 1
     along, across = (reach + OVERHANG_CELLS * (channel.lies == yarn) for yarn in ("warp", "weft"))
-    return along, across, bool(channel.lies and channel.size_px)
+    return along, across, bool(channel.lies and channel.size_px), bool(channel.size_px) and not channel.broad
 
 
 def _direction(box: Box) -> str:

@@ -16,7 +16,7 @@ from weftscan.service.model import OVERVIEW_PX, Box, Fragment, Tile
 NAME = "holes"
 SCORE = 10.0  # a hole is beyond doubt, at any sensitivity that can pass a roll
 CONTRAST_SHARE = 0.1  # of the step from cloth to background, for shadows and stray light in an opening
-FRINGE_PX, NOTCH_PX = 12, 22  # from the edge: background nearer than the first is fringe, and a notch passes the second
+FRINGE_PX, NOTCH_PX = 16, 30  # from the edge: background nearer than the first is fringe, and a notch passes the second
 REACH_PX = 64  # by which an opening is followed beyond its seeds, where it is too thin to have any
 LOST_WEAVE_CONTRAST = 0.35  # with no background known, a patch with no weave is a hole if its grey differs this much
 CLEARANCE_CELLS = 3  # round an opening, where torn yarns and its own glow belong to it

@@ -18,7 +18,8 @@ REPEAT_BLOCKS = 12
 RIM_CELLS = 10
 RIM_FLOOR = 0.02  # responses far below this are seen by nobody, wherever they lie
 RIM_QUANTILE = 0.95
-WRINKLE_DEPTH, WRINKLE_PX = 0.1, (150, 400)  # of the soft wrinkles that all cloth is taken to have now and then
+# All cloth is taken to have soft wrinkles now and then: their depth, their widths, and their angle to the warp.
+WRINKLE_DEPTH, WRINKLE_PX, WRINKLE_ANGLE = 0.1, (70, 280), 0.35
 UNSCALED = Tail(level=1.0, zero=0.0, one=1.0, faintest=0.0, rims=(1.0, 1.0))
 
 
@@ -27,6 +28,7 @@ class Fitted:
     repeat_px: tuple[float | None, float | None]
     states: dict[str, State]  # by detector
     tails: dict[str, Tail]  # which score a response as its plain multiple of the local level
+    wrinkled: list[tuple[Area, Mask]]  # blocks with wrinkles painted on, and the cells that hold a defect
 
     def cells(self, area: Area) -> dict[str, F32]:
         found = registry.responses(area, self.states, {})
@@ -48,16 +50,16 @@ def fit_detectors(blocks: list[U8], flaws: list[Mask] | None = None, earlier: Fi
     wrinkled = [as_area(_wrinkled(block, random)) for block in blocks[::2]]
     cloth = TeachingCloth(pieces + wrinkled, flaws + flaws[::2], repeat_px, interlacing.pitch(blocks))
     states = {detector.name: detector.fit(cloth) for detector in registry.DETECTORS}
-    return Fitted(repeat_px, states, _unscaled_tails(pieces, flaws, states))
+    return Fitted(
+        repeat_px, states, _unscaled_tails(pieces, flaws, states), list(zip(wrinkled, flaws[::2], strict=True))
+    )
 
 
 def _wrinkled(block: U8, random: np.random.Generator) -> U8:
-    angle, period = random.uniform(0, np.pi), random.uniform(*WRINKLE_PX)
+    angle, period = random.uniform(-WRINKLE_ANGLE, WRINKLE_ANGLE), np.exp(random.uniform(*np.log(WRINKLE_PX)))
     y, x = np.ogrid[: len(block), : block.shape[1]]
-    light = 1 + WRINKLE_DEPTH * np.sin(
-        np.float32(2 * np.pi / period) * (x * np.cos(angle) + y * np.sin(angle)).astype(np.float32)
-    )
-    return np.asarray(np.minimum(block * light + 0.5, 255), np.uint8)
+    phase = (2 * np.pi / period * (x * np.cos(angle) + y * np.sin(angle))).astype(np.float32)
+    return np.asarray(np.minimum(block * (1 + WRINKLE_DEPTH * np.sin(phase)) + 0.5, 255), np.uint8)
 
 
 def _cells(response: Response, area: Area, tail: Tail) -> F32:

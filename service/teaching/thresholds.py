@@ -23,6 +23,7 @@ PART_CELLS = 4  # defects are cast out in squares of this side; four of them are
 QUANTILES = (0.5, 0.8)  # of the windows' greatest responses, through which a tail is drawn
 FIRST_QUANTILES = (0.3, 0.6)  # the same, while many windows may still hold a defect
 DOUBT = 3  # a tail that rests on n marks' worth of cloth is widened by this over the root of n
+WRINKLE_QUANTILE = 0.8
 OUTSKIRTS = 0.6  # of a threshold; a defect is cast out as far as it reaches this
 ZERO = 0.9  # ordinary cloth, as a share of the greatest response in the median window
 SELDOM = 200  # windows; a defect is followed down to the response that good cloth reaches once in so many,
@@ -30,7 +31,7 @@ FAINTEST = (0.3, 0.8)  # but within these scores
 
 # Fine marks that come this often are the cloth's nature, and the threshold is set clear of nearly all of them.
 LEAST_NATURAL, NATURAL_PER_M2 = 12, 10
-NATURAL_QUANTILE, NATURAL_CLEARANCE = 0.95, 1.25
+NATURAL_CLEARANCE = (1.2, 1.7)  # the least and the most, as multiples of the third strongest
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +108,26 @@ def _natural(scores: F32, marks: np.ndarray, broad: list[bool], least: float) ->
     return np.asarray(fine & (np.bincount(kinds[fine], minlength=len(scores))[kinds] >= least))
 
 
+def _clear_of(marks: F32, share_seen: float) -> F64:
+    """For each channel, the response that natural marks (marks, channels) exceed once in 1 / `share_seen` such cloths.
+
+    The strongest two are passed over, since they may be defects, and the next ones are taken to fall off exponentially.
+    """
+    strongest = -np.sort(-marks.astype(np.float64), axis=0)[2:LEAST_NATURAL]
+    falling = (strongest[:-1] - strongest[-1]).mean(axis=0)
+    return np.asarray(
+        np.clip(strongest[0] + falling * np.log(3 / share_seen), *np.outer(NATURAL_CLEARANCE, strongest[0]))
+    )
+
+
+def _on_wrinkles(fitted: Fitted, names: list[str]) -> F64:
+    """Each channel's greatest response to soft wrinkles, which an inspector lets pass."""
+    clean = sorted(fitted.wrinkled, key=lambda block: int(block[1].sum()))[: max(len(fitted.wrinkled) * 2 // 3, 1)]
+    responses = [(fitted.cells(area), ~flaws) for area, flaws in clean]
+    peaks = [[(cells[name] * good).max() if name in cells else 0 for name in names] for cells, good in responses]
+    return np.asarray(np.quantile(peaks, WRINKLE_QUANTILE, axis=0))
+
+
 def fit_tails(cloth: list[Area], fitted: Fitted, scale: Scale, false_per_100m: float, grain: float) -> Fit:
     """`grain` is the weave's own contrast."""
     sheet = _Sheet(cloth, fitted)
@@ -128,32 +149,17 @@ def fit_tails(cloth: list[Area], fitted: Fitted, scale: Scale, false_per_100m: f
         count, marks = cv2.connectedComponents(outskirts.view(np.uint8))
         plain = np.bincount(marks[highest >= 1], minlength=count) > 0
         natural = _natural(scores, marks, [c.broad for c in channels], max(LEAST_NATURAL, NATURAL_PER_M2 * area_m2))
-        natural &= natural.sum() > (plain & ~natural).sum()  # among more defects than that, they are thin defects
+        natural &= 2 * natural.sum() > (plain & ~natural).sum()  # among many more defects, they are thin defects
         defects = cv2.dilate((plain & ~natural)[marks].view(np.uint8), np.ones((3, 3), np.uint8)) > 0
         good = sheet.cloth & ~defects
     cloth_px = math.sqrt(peaks.shape[1]) * 2 * PART_CELLS * CELL
     allowances = np.array([channel.allowance * (1 + DOUBT * channel.size_px / cloth_px) for channel in channels])
     tails, seldom = tails * allowances, _tail_at(peaks, QUANTILES, SELDOM) * allowances
-    import os
-
-    if os.environ.get("DBG") and len(cloth) > 48 or os.environ.get("DBG") == "2":
-        print(
-            "nat",
-            natural.sum(),
-            "def",
-            (plain & ~natural).sum(),
-            "out",
-            round(1 - good.sum() / sheet.cloth.sum(), 2),
-            {
-                n: round(float(t / m), 1)
-                for n, t, m in zip(sheet.names, tails, middles)
-                if n in ("low-rank", "dark speck", "bright speck", "dark spot", "dark warp")
-            },
-        )
     if natural.any():
         by_mark = np.zeros((count, len(channels)), np.float32)
         np.maximum.at(by_mark, marks[natural[marks]], sheet.values[:, natural[marks]].T)
-        tails = np.maximum(tails, NATURAL_CLEARANCE * np.quantile(by_mark[natural], NATURAL_QUANTILE, axis=0))
+        tails = np.maximum(tails, _clear_of(by_mark[natural], area_m2 / (rarity * window_m2)))
+    tails = np.maximum(tails, _on_wrinkles(fitted, sheet.names))
     scaled = {
         channel.name: _scaled(channel, fitted.tails[channel.name], *map(float, numbers))
         for channel, *numbers in zip(channels, middles, seldom, tails, visible, strict=True)
