@@ -22,7 +22,7 @@ from weftscan.service.reports.build import report_roll
 from weftscan.service.reports.schema import RollReport, RunStats
 from weftscan.service.sources import SourceLike, open_source, scale_note, source_name
 from weftscan.service.storage.ledger import Ledger
-from weftscan.service.styles.files import Styles
+from weftscan.service.storage.styles import Styles
 from weftscan.service.styles.style import Style as Style
 
 if TYPE_CHECKING:

@@ -110,7 +110,7 @@ class RollSpec(BaseModel):
     running_end: float | None = Field(default=None, ge=0)
     seam_m: tuple[Annotated[float, Field(gt=0)], ...] = ()
     repeat_m: float | None = Field(default=None, ge=0.05)
-    nuisance: float = Field(default=0, ge=0, le=2)
+    nuisance: float = Field(default=1, ge=0, le=2)
     brightness: float = Field(default=1, ge=0.1, le=2)
     stretch: float = Field(default=1, ge=0.8, le=1.25)
     width_mm: float | None = Field(default=None, ge=50)

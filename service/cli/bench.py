@@ -23,7 +23,7 @@ from weftscan.service.detection.tile_inspector import TileInspector
 from weftscan.service.environment import CORES
 from weftscan.service.progress import Watched, show
 from weftscan.service.sources import open_source
-from weftscan.service.styles.files import Styles
+from weftscan.service.storage.styles import Styles
 from weftscan.service.styles.style import Style
 from weftscan.service.teaching.teach import teach
 from weftscan.service.text import table

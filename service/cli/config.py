@@ -26,7 +26,7 @@ def command(
         print(example_config(), end="")
     elif check or file.exists():
         from weftscan.service.grading.rules import load_rules
-        from weftscan.service.styles.files import Styles
+        from weftscan.service.storage.styles import Styles
 
         settings = load_config(file)
         line, data = settings.line, data or settings.data or DEFAULT_DATA

@@ -13,7 +13,7 @@ from weftscan.service.cli.replay import play, replay_config
 from weftscan.service.daemon.launch import launch
 from weftscan.service.reports.schema import DefectReport
 from weftscan.service.reports.terminal import roll_text
-from weftscan.service.styles.files import Styles
+from weftscan.service.storage.styles import Styles
 from weftscan.service.teaching.teach import teach
 from weftscan.service.text import table
 from weftscan.simulators.roll import SimulatedRoll

@@ -11,7 +11,7 @@ from weftscan.service.classify.files import Classifiers
 from weftscan.service.cli.options import DEFAULT_DATA, Data, Json
 from weftscan.service.storage.learning import Forecast, learn_from_review
 from weftscan.service.storage.store import Store
-from weftscan.service.styles.files import Styles
+from weftscan.service.storage.styles import Styles
 from weftscan.service.styles.style import Style
 from weftscan.service.text import table
 

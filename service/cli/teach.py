@@ -14,7 +14,7 @@ from weftscan.service.cli.options import DEFAULT_DATA, Data, Json, MmPerLine, Mm
 from weftscan.service.cli.styles import sees, style_facts
 from weftscan.service.progress import show
 from weftscan.service.sources import open_source, scale_note
-from weftscan.service.styles.files import Styles
+from weftscan.service.storage.styles import Styles
 from weftscan.service.styles.style import Style
 from weftscan.service.teaching.teach_plot import teach_plot
 from weftscan.service.text import printable, table

@@ -4,7 +4,6 @@ A yarn's fault changes a whole row or column of features in the same way, so the
 one of them. Each detector therefore has three channels: as it is, along the warp and along the weft.
 """
 
-import os
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,7 +18,7 @@ from weftscan.service.detection.area import PATCH, Area, Axis, Mask, Response, l
 from weftscan.service.detection.contract import Detector, TeachingCloth
 from weftscan.service.styles.style import State
 
-COARSE_PITCH_PX, COARSE_REPEAT_PX = int(os.environ.get("CP", 8)), int(os.environ.get("CR", 48))
+COARSE_PITCH_PX, COARSE_REPEAT_PX = 8, 48
 CAMERA_BORDER_PX = 64
 RIM_CELLS = 2  # features this near a block's border see past it
 

@@ -12,7 +12,7 @@ from weftscan.service.ipc import sockets
 from weftscan.service.ipc.control import KeeperLink, LessonOver, LessonProgress
 from weftscan.service.ipc.messages import TILES
 from weftscan.service.model import Tile
-from weftscan.service.styles.files import Styles
+from weftscan.service.storage.styles import Styles
 from weftscan.service.teaching.teach import learn
 
 PATIENCE_S = 600.0  # for the cloth to move

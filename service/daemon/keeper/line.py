@@ -25,7 +25,7 @@ from weftscan.service.outputs.alarms import Alarms
 from weftscan.service.outputs.metrics import Metrics
 from weftscan.service.outputs.registry import Outputs
 from weftscan.service.storage.store import Store
-from weftscan.service.styles.files import Styles
+from weftscan.service.storage.styles import Styles
 
 BEHIND_S = 0.75  # a tile that has waited this long means that alarms are no longer in time
 COMMIT_S = 0.02  # clean bands that come quicker than this share a commit

@@ -17,7 +17,8 @@ from weftscan.service.grading.roll import LINE, unnumbered
 from weftscan.service.ipc.control import Order
 from weftscan.service.ipc.messages import Cut, FromKeeper, Prepare
 from weftscan.service.storage.store import Store
-from weftscan.service.styles.files import Styles, style_to_bytes
+from weftscan.service.storage.styles import Styles
+from weftscan.service.styles.files import style_to_bytes
 from weftscan.service.styles.style import Style
 
 MAX_PENDING = 16

@@ -16,7 +16,7 @@ from weftscan.service.reports.build import report_grade
 from weftscan.service.reports.schema import GradeReport
 from weftscan.service.storage.learning import Forecast, learn_from_review
 from weftscan.service.storage.near_misses import try_settings
-from weftscan.service.styles.files import Styles
+from weftscan.service.storage.styles import Styles
 from weftscan.service.styles.style import Style
 from weftscan.service.web.api.shapes import Body, Name
 from weftscan.service.web.context import Daemon, Rolls

@@ -14,7 +14,7 @@ from weftscan.errors import InputError
 from weftscan.service.ipc.control import Order
 from weftscan.service.reports.build import report_roll
 from weftscan.service.storage.store import Store
-from weftscan.service.styles.files import Styles
+from weftscan.service.storage.styles import Styles
 
 CLOCK = """
 import os, time

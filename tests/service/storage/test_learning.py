@@ -14,8 +14,8 @@ from weftscan.service.grading.roll import Entry
 from weftscan.service.storage.defect_jobs import classified
 from weftscan.service.storage.learning import Forecast, learn_from_review
 from weftscan.service.storage.review import add_defect, review
+from weftscan.service.storage.styles import Styles
 from weftscan.service.storage.writer import RollWriter
-from weftscan.service.styles.files import Styles
 
 
 @cache

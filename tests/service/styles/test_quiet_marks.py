@@ -14,7 +14,8 @@ from weftscan.errors import InputError
 from weftscan.service.detection.join import Joiner
 from weftscan.service.model import Band, Box, Findings, Fragment, Picture
 from weftscan.service.outputs.alarms import AlarmRule, Alarms
-from weftscan.service.styles.files import Styles, style_from_bytes, style_to_bytes
+from weftscan.service.storage.styles import Styles
+from weftscan.service.styles.files import style_from_bytes, style_to_bytes
 from weftscan.service.styles.mark_traits import Traits, traits_of
 from weftscan.service.styles.quiet_marks import QuietMarks
 from weftscan.service.teaching.teach import teach

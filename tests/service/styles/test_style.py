@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from tests.small_line import inspected, roll, style
 from weftscan.errors import InputError
+from weftscan.service.storage.styles import Styles
 from weftscan.service.styles import files as module
-from weftscan.service.styles.files import Styles, style_from_bytes, style_to_bytes
+from weftscan.service.styles.files import style_from_bytes, style_to_bytes
 
 
 def test_a_stored_style_finds_the_same_defects(tmp_path):

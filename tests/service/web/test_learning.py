@@ -5,7 +5,7 @@ import pytest
 from tests.marks import Marked, reviewed_roll
 from tests.small_line import style
 from weftscan.service.storage.store import Store
-from weftscan.service.styles.files import Styles
+from weftscan.service.storage.styles import Styles
 
 
 def review_specks(data):

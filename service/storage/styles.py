@@ -1,0 +1,47 @@
+"""The styles in a data folder."""
+
+import zlib
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from weftscan.files import write_atomically
+from weftscan.service.styles.files import FORMAT, style_from_bytes, style_to_bytes
+from weftscan.service.styles.style import Style
+from weftscan.service.versions import VersionedFolder, unpacking
+
+
+class Styles(VersionedFolder[Style]):
+    kind, command = "style", "teach"
+
+    def save(self, style: Style) -> Style:
+        """Store it as the next version, and return it with that number."""
+        saved = replace(style, version=self.newest(style.name) + 1)
+        self._write(saved.name, saved.version, style_to_bytes(saved))
+        return saved
+
+    def save_taught(self, style: Style) -> Style:
+        """Save a style that was just taught. It keeps the least size and the classifier of the version before."""
+        if self.newest(style.name):
+            before = self.load(style.name)
+            style = replace(
+                style, classifier=style.classifier or before.classifier, least_mm=style.least_mm or before.least_mm
+            )
+            if before.scale.matches(style.scale):  # at another scale, marks look different
+                style = replace(style, quiet_marks=before.quiet_marks)
+        return self.save(style)
+
+    def _read(self, content: bytes, path: Path) -> Style:
+        """A style of an older format is refitted once, and the result is kept beside it."""
+        with unpacking(content, path, self.kind) as (facts, arrays):
+            if facts["format"] >= FORMAT:
+                return style_from_bytes(content, path)
+            kept = path.with_suffix(f".format{FORMAT}-{zlib.crc32(content):08x}.refit")
+            if kept.exists():
+                return style_from_bytes(kept.read_bytes(), kept)
+            from weftscan.service.teaching.refit import refit
+
+            style = refit(facts, arrays["sample"])
+        with suppress(OSError):  # a folder that is only read is refitted each time
+            write_atomically(kept, style_to_bytes(style))
+        return style
