@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from weftscan.errors import InputError
 from weftscan.files import write_atomically
 from weftscan.service.styles.files import FORMAT, style_from_bytes, style_to_bytes
 from weftscan.service.styles.style import Style
@@ -37,7 +38,7 @@ class Styles(VersionedFolder[Style]):
             if facts["format"] >= FORMAT:
                 return style_from_bytes(content, path)
             kept = path.with_suffix(f".format{FORMAT}-{zlib.crc32(content):08x}.refit")
-            if kept.exists():
+            with suppress(OSError, InputError):  # one that is missing or damaged is made again
                 return style_from_bytes(kept.read_bytes(), kept)
             from weftscan.service.teaching.refit import refit
 

@@ -76,6 +76,26 @@ def test_commissioning_on_the_emulator(weftscan, tmp_path):
     assert (tmp_path / "target.pdf").read_bytes().count(b"/Type /Page\n") == 2
 
 
+def test_calibrate_background_stores_a_bare_surface_and_refuses_anything_else(weftscan, tmp_path):
+    config, stored = tmp_path / "line.toml", tmp_path / "c.json"
+
+    def take(name, scene, code):
+        source = roll(0.2, nuisance=0)
+        source.web = scene or source.web
+        record(source, tmp_path / name)
+        config.write_text(f'[line]\nrecording="{name}"\ncalibration="c.json"\nspeed_m_per_min=1000\n')
+        return weftscan("calibrate", "background", "--config", config, code=code)
+
+    assert "take the cloth away" in take("cloth", None, code=2).stderr
+    assert "darkness" in take("lamp off", Even(0), code=2).stderr
+    assert "glare" in take("dazzled", Even(400), code=2).stderr
+    assert not stored.exists()
+    take("roller", Even(200), code=0)
+    found = load_calibration(stored)
+    assert found.background.grey == pytest.approx(200, abs=3)
+    assert np.array_equal(found.cameras[1].gain, roll().calibration.cameras[1].gain)
+
+
 def test_the_shipped_line_covers_1800_mm_but_does_not_run_uncalibrated(tmp_path):
     shipped = tomllib.loads((Path(__file__).parents[3] / "deploy" / "weftscan-1800mm.toml").read_text())["line"]
     line = LineSettings(**shipped | {"calibration": tmp_path / "c.json"})

@@ -5,7 +5,15 @@ import pytest
 from tests.small_line import Even, assemble, machine, roll
 from weftscan.drivers.source import Calibration, CameraCalibration, Scale
 from weftscan.errors import InputError
-from weftscan.service.commissioning.calibrate import capture, check_up, with_bright, with_dark, with_length, with_target
+from weftscan.service.commissioning.calibrate import (
+    capture,
+    check_up,
+    with_background,
+    with_bright,
+    with_dark,
+    with_length,
+    with_target,
+)
 from weftscan.service.commissioning.target import squares
 from weftscan.simulators.optics import Optics
 
@@ -79,6 +87,11 @@ def test_a_field_of_the_wrong_thing_is_refused(step, scene, message):
     rig = Optics(UNKNOWN.scale, 3, 2048)
     with pytest.raises(InputError, match=message):
         step(rig.calibration, pictures(rig, scene, 128))
+
+
+def test_the_background_is_not_taken_before_the_flat_field():
+    with pytest.raises(InputError, match="flat field comes first"):
+        with_background(UNKNOWN, pictures(Optics(UNKNOWN.scale, 3, 2048), Even(200), 128))
 
 
 def test_a_measured_length_corrects_the_line_pitch_alone():

@@ -1,10 +1,12 @@
 import contextlib
+import time
 
 import pytest
 from pydantic import ValidationError
 from pymodbus.client import ModbusTcpClient
 
 from benchmarks.rig import Daemon, free_port, until
+from weftscan.drivers.recording import Recording
 from weftscan.drivers.source import Scale
 from weftscan.service.ipc.control import KeeperLink, LiveState, Order
 from weftscan.service.model import Band, Box, Defect, Progress
@@ -15,7 +17,7 @@ from weftscan.service.storage.store import Store
 
 # The addresses of docs/plc.md.
 HEARTBEAT, READY, INSPECTING, WARNING, STOP, ROLL_STARTED, REFUSED, LENGTH = range(1, 9)
-MARKS, MARK_ID, MARK_ACROSS, MARK_DUE, MARK_AWAY = 13, 14, 15, 16, 18
+ODOMETER, MARKS, MARK_ID, MARK_ACROSS, MARK_DUE, MARK_AWAY = 10, 13, 14, 15, 16, 18
 START, END, SEAM, ACKNOWLEDGE, MARK_DONE, RUNNING, ROLL_NUMBER = 100, 101, 102, 103, 104, 105, 108
 
 
@@ -133,3 +135,45 @@ def test_a_dead_encoder_stops_inspection_and_spoils_the_roll(recording, data):
         until(lambda: machine.write_register(RUNNING, 1) and not machine[INSPECTING])
         with Store(data) as store:
             until(lambda: any(not gap.length_known for gap in store.roll(state.roll_id).gaps), timeout_s=20)
+
+
+STRETCH_M = 2  # of cloth for each case: 1.5 s, in which its stop request must come and be acknowledged
+# The cloth lies from 10 to 187 mm across. A torn edge lasts to the end of the roll, so it comes last.
+OPENINGS_AND_LINT = {
+    "round hole": ["plant=hole@{m},100,4"],
+    "lint": ["plant=lint@{m},60,6", "plant=lint@{m},130,12"],
+    "tear": ["plant=tear@{m},100,120,width=5"],
+    "slit": ["plant=slit@{m},120,300,width=3"],
+    "parted cloth": ["plant=parted@{m},100,30"],
+    "hole on a broken end": ["plant=broken end@{m},80,300", "plant=hole@{m},80,5"],
+    "hole near the edge": ["plant=hole@{m},17,5"],
+    "clean cloth": [],
+    "torn edge": ["torn_edge=right@{m},40"],
+}
+
+
+@pytest.mark.system
+def test_the_plc_is_asked_to_stop_for_every_opening_and_not_for_lint(weftscan, data, tmp_path):
+    cases, port, roll = list(OPENINGS_AND_LINT), free_port(), tmp_path / "openings"
+    settings = ["camera_px=512"]
+    for number, case in enumerate(cases):
+        settings += [setting.format(m=number * STRETCH_M + 0.5) for setting in OPENINGS_AND_LINT[case]]
+    options = [word for setting in settings for word in ("--set", setting)]
+    weftscan("simulate", roll, "--length-m", len(cases) * STRETCH_M, "--defects", 0, "--seed", 5, *options)
+    source = Recording(roll)
+    assert len(source.calibration.cameras) == 3
+    loop_m, stopped = source.lines * source.calibration.scale.mm_per_line / 1000, set()
+
+    with Daemon(data, roll, speed=80, more=f"[plc]\nport = {port}") as daemon, Machine(port) as machine:
+        # The first loop began before the workers did, so the next whole one is watched.
+        start_m = (daemon.wait_for(lambda state: state.ready).travelled_m // loop_m + 1) * loop_m
+        daemon.wait_for(lambda state: state.travelled_m >= start_m)
+        machine.pulse(ACKNOWLEDGE)
+        deadline = time.monotonic() + 60
+        while (along_m := machine.long(ODOMETER) / 1000 - start_m) < loop_m - 0.1:
+            assert time.monotonic() < deadline
+            if machine[STOP]:
+                stopped.add(cases[max(int(along_m // STRETCH_M), 0)])
+                machine.pulse(ACKNOWLEDGE)
+            time.sleep(0.01)
+    assert stopped == set(cases) - {"lint", "clean cloth"}
