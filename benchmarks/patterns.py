@@ -37,7 +37,8 @@ def painted(light, kind, boldness, rng):
     ys, xs = np.indices(light.shape, np.float32)
     grey = np.full_like(light, light.mean())
     a, b = (xs - x) / (width / 2), (ys - line) / (lines / 2)
-    patch = Patch(light, grey * rng.choice([0.3, 1.8]), a, b, (width / 2, lines / 2), grey, int(rng.integers(1000)))
+    behind = grey * rng.choice([0.3, 1.8])
+    patch = Patch(light, behind, a, b, (width / 2, lines / 2), grey, float(behind[0, 0]), int(rng.integers(1000)))
     change = (DEFECTS[kind].paint(patch) - light) * (1 if kind == "hole" else boldness)
     return light + change, (patch.blob() if kind in ("hole", "netting") else patch.oblong()) > 0.5
 

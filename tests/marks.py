@@ -45,7 +45,7 @@ MARKS = {
 @cache
 def _clean(fabric, camera_px, lines):
     roll = SimulatedRoll(
-        RollSpec(fabric=fabric, seed=2, length_m=lines * MM_PER_PX / 1000, cameras=1, camera_px=camera_px)
+        RollSpec(fabric=fabric, seed=2, length_m=lines * MM_PER_PX / 1000, cameras=1, camera_px=camera_px, nuisance=0)
     )
     return roll.calibration, list(roll.strips())
 

@@ -122,6 +122,9 @@ def with_background(calibration: Calibration, pictures: list[U8]) -> Calibration
     """What shows through a hole, for styles that were taught with none of it in view."""
     if not calibration.calibrated:
         raise InputError("the flat field comes first: run `weftscan calibrate dark` and `bright`")
+    # Judged before shading, since a gain below 1 would hide it.
+    if any(np.median(picture) >= SATURATED for picture in pictures):
+        raise InputError("the background saturates the cameras, as glare would")
     shaded = [
         np.clip(
             (picture - (0 if camera.dark is None else camera.dark)) * (1 if camera.gain is None else camera.gain),

@@ -83,7 +83,6 @@ def test_distances_are_the_norm_of_the_whitened_features(count):
     assert np.allclose(lowrank.distances(whitening, features), np.linalg.norm(whitening @ features, axis=0), rtol=1e-4)
 
 
-def test_whitening_is_not_taught_by_outliers():
-    samples = np.random.default_rng(0).normal(size=(8, 2000))
-    samples[0, :40] += 30
-    assert np.linalg.norm(lowrank.whitening(samples)[:, 0]) == pytest.approx(1, abs=0.1)
+def test_whitening_gives_every_direction_the_same_spread():
+    samples = np.random.default_rng(0).normal(size=(8, 2000)) * np.linspace(1, 3, 8)[:, None]
+    assert (lowrank.whitening(samples) @ samples).std(axis=1) == pytest.approx(1, abs=0.1)

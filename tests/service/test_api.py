@@ -6,7 +6,7 @@ import pytest
 
 import weftscan as api
 
-CLOTH = "sim:twill?cameras=1&camera_px=1024"
+CLOTH = "sim:twill?cameras=1&camera_px=1024&nuisance=0"
 HOLED = f"{CLOTH}&length_m=0.3&seed=2&plant=hole@0.15,70,6"
 
 

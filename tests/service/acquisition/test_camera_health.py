@@ -30,7 +30,7 @@ def test_a_fading_camera_is_a_warning_first_and_then_a_gap_on_its_share(fault, w
 
 @pytest.mark.parametrize("fault", [{"kind": "failed frames", "length_m": 0.5}, {"kind": "light", "share": 0}])
 def test_the_side_of_a_blind_camera_is_no_defect(fault):
-    defects, gaps = inspected(machine(roll(1), fault | {"at_m": 0, "camera": 1}), style())
+    defects, gaps = inspected(machine(roll(1, nuisance=0), fault | {"at_m": 0, "camera": 1}), style())
     assert {gap.box.x for gap in gaps} == {480}
     assert not defects
 
@@ -70,7 +70,7 @@ def test_dirt_is_told_from_a_running_defect(fabric):
     [
         ({"kind": "blur", "sigma_px": 6}, "white", "blurred"),
         ({"kind": "blur", "sigma_px": 3, "length_m": 0.5}, "grey", "blurred"),
-        ({"kind": "light", "share": 4}, "grey", "too much light"),
+        ({"kind": "light", "share": 4}, "grey", "saturated"),
     ],
 )
 def test_cloth_that_all_cameras_lose_sight_of_is_a_gap_and_has_not_ended(fault, background, cause):

@@ -16,7 +16,7 @@ HOLE = (600, 300)  # x and y
 @pytest.fixture(scope="module")
 def sheets():
     """Pictures of 1024 x 512 px, each from another place."""
-    strips = [s.pixels[:, 500:1524] for s in roll(1.1, 2048, cameras=1).strips()]
+    strips = [s.pixels[:, 500:1524] for s in roll(1.1, 2048, cameras=1, nuisance=0).strips()]
     return [np.vstack(strips[first : first + 2]) for first in range(0, 28, 3)]
 
 
@@ -88,7 +88,7 @@ def test_strips_that_do_not_join_give_no_weft_line_and_a_defect_names_its_file(i
 
 
 def test_with_no_style_it_teaches_itself_and_says_so(weftscan, tmp_path):
-    source = "sim:plain?length_m=1&camera_px=512&plant=hole@0.5,100,4"
+    source = "sim:plain?length_m=1&camera_px=512&nuisance=0&plant=hole@0.5,100,4"
     text = weftscan("inspect", source, "--data", tmp_path, "--overlay", tmp_path / "marked").stdout
     assert "1 defect," in text and "self-taught" in text and "too little" in text
     assert len(list((tmp_path / "marked").iterdir())) == 2

@@ -90,9 +90,9 @@ def test_calibrate_background_stores_a_bare_surface_and_refuses_anything_else(we
     assert "darkness" in take("lamp off", Even(0), code=2).stderr
     assert "glare" in take("dazzled", Even(400), code=2).stderr
     assert not stored.exists()
-    take("roller", Even(200), code=0)
+    take("roller", Even(230), code=0)
     found = load_calibration(stored)
-    assert found.background.grey == pytest.approx(200, abs=3)
+    assert found.background.grey == pytest.approx(230, abs=3)
     assert np.array_equal(found.cameras[1].gain, roll().calibration.cameras[1].gain)
 
 

@@ -27,7 +27,7 @@ class Images:
 
 def pieces(fabric, count):
     """Squares of 256 px from all over the cloth."""
-    tiles = list(tiles_of(roll(0.04 * count, 4096, fabric=fabric, cameras=1), None))
+    tiles = list(tiles_of(roll(0.04 * count, 4096, fabric=fabric, cameras=1, nuisance=0), None))
     return [tile.pixels[:256, 600 + 100 * n :][:, :256].copy() for n, tile in enumerate(tiles[1 : count + 1])]
 
 
@@ -46,20 +46,22 @@ def test_each_kind_of_defect_is_listed_once_on_a_dimmer_stretched_lot(fabric):
 
 
 def test_a_defect_on_a_tile_border_or_a_camera_overlap_is_one_entry():
-    source = roll(0.6, plant=[f"hole@{736 * 0.14e-3},100,5", "stain@0.3,67,8", f"hole@{3040 * 0.14e-3},130,4"])
+    source = roll(
+        0.6, nuisance=0, plant=[f"hole@{736 * 0.14e-3},100,5", "stain@0.3,67,8", f"hole@{3040 * 0.14e-3},130,4"]
+    )
     defects, _ = inspected(source, style())
     assert len(defects) == 3 and all(map(covers, defects, source.truth))
 
 
 @pytest.mark.parametrize("in_teaching", [{}, {"running_end": 90}])
 def test_a_running_end_is_one_entry_of_the_full_length(in_teaching):
-    source = roll(3, running_end=90)
+    source = roll(3, running_end=90, nuisance=0)
     (defect,), _ = inspected(source, style(**in_teaching))
     assert defect.name == "warp line" and defect.box.lines > 0.99 * source.lines
 
 
 def test_lengths_are_right_with_pixels_of_one_to_one_and_a_half():
-    source = roll(0.8, mm_per_line=0.21, plant=["broken end@0.4,90,200"])
+    source = roll(0.8, mm_per_line=0.21, nuisance=0, plant=["broken end@0.4,90,200"])
     (defect,), _ = inspected(source, style(mm_per_line=0.21))
     assert defect.box.lines * 0.21 == pytest.approx(200, abs=10)
 
@@ -115,7 +117,7 @@ def test_a_smaller_budget_never_lowers_a_threshold():
 
 
 def test_the_outline_hugs_a_hole():
-    source = roll(0.3, plant=["hole@0.15,100,8"])
+    source = roll(0.3, nuisance=0, plant=["hole@0.15,100,8"])
     defects = [d for _, progress in inspect(source, style()) for d in progress.defects]
     box, picture = defects[-1].box, next(d.picture for d in reversed(defects) if d.picture)
     polygon = np.array(outline(picture, box), np.int32)
@@ -127,6 +129,8 @@ def test_the_outline_hugs_a_hole():
 @pytest.mark.parametrize("fabric", ["twill", "star"])
 def test_a_hole_is_measured_to_within_2_mm_since_its_size_decides_its_points(fabric):
     sizes = (3, 10, 14, 20, 32)
-    source = roll(1.2, fabric=fabric, plant=[f"hole@{0.15 + 0.21 * n},100,{mm}" for n, mm in enumerate(sizes)])
+    source = roll(
+        1.2, fabric=fabric, nuisance=0, plant=[f"hole@{0.15 + 0.21 * n},100,{mm}" for n, mm in enumerate(sizes)]
+    )
     defects, _ = inspected(source, style(fabric))
     assert [0.14 * max(d.box.width, d.box.lines) for d in defects] == pytest.approx(sizes, abs=2)

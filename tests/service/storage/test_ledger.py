@@ -14,6 +14,7 @@ from weftscan.service.reports.build import report_roll
 from weftscan.service.reports.schema import RollReport
 from weftscan.service.reports.terminal import roll_text
 from weftscan.service.storage.ledger import Ledger
+from weftscan.service.storage.width_log import settle
 
 
 def record(loom, progress, style=None):
@@ -114,7 +115,13 @@ def test_gap_area_equals_painting_the_gaps(boxes):
     assert (cloth.gap_m2, cloth.gap_m) == (painted.sum(), painted.any(axis=1).sum())
 
 
-def test_no_cloth_between_cloth_is_a_gap(loom):
+def test_bare_background_between_cloth_is_neither_a_gap_nor_inspected(loom):
     roll = record(loom, [*clean(loom, 0, 1000), loom.band(1000, edges=None), *clean(loom, 1250, 3000)])
-    assert [(gap["start_m"], gap["end_m"]) for gap in roll["gaps"]] == [(1, 1.25)]
-    assert (roll["no_cloth_m"], roll["inspected_m"], roll["grade"]["verdict"]) == (0, 2.75, "incomplete")
+    assert (roll["gaps"], roll["no_cloth_m"], roll["inspected_m"]) == ([], 0.25, 2.75)
+
+
+def test_what_an_older_record_calls_no_cloth_is_a_gap_between_cloth_but_not_at_an_end():
+    kinds = ["no cloth", "cloth", "no cloth", "cloth", "no cloth"]
+    stretches, gaps = settle([Stretch(100 * n, 100, kind) for n, kind in enumerate(kinds)], [], 1600)
+    assert [stretch.kind for stretch in stretches] == ["no cloth", "cloth", "unseen", "cloth", "no cloth"]
+    assert gaps == (Gap(Box(0, 200, 1600, 100), "cloth not found"),)

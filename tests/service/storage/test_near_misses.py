@@ -8,7 +8,7 @@ from weftscan.service.storage.writer import RollWriter
 
 
 def test_a_trial_lists_what_inspecting_again_would(store):
-    source, taught = small_line.roll(2, seed=3, defects=4, classes=("hole", "stain")), small_line.style()
+    source, taught = small_line.roll(2, seed=3, nuisance=0, defects=4, classes=("hole", "stain")), small_line.style()
 
     def run(sensitivity):
         style = replace(taught, sensitivity=sensitivity)

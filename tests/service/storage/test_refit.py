@@ -40,7 +40,7 @@ def test_it_is_refitted_once_and_its_own_file_is_left_alone(stored, monkeypatch)
 def test_a_file_that_was_replaced_is_refitted_with_its_own_settings(stored):
     load(stored)
     with unpacking(stored.read_bytes(), stored, "style") as (facts, arrays):
-        stored.write_bytes(pack(facts | {"sensitivity": 1.7, "least_mm": 2.5}, dict(arrays)))
+        stored.write_bytes(pack(facts | {"sensitivity": 1.7, "least_mm": 2.5}, {"sample": arrays["sample"]}))
     style = load(stored)
     assert (style.sensitivity, style.least_mm) == (1.7, 2.5)
 

@@ -12,7 +12,7 @@ from weftscan.service.styles.files import style_from_bytes, style_to_bytes
 
 
 def test_a_stored_style_finds_the_same_defects(tmp_path):
-    styles, source = Styles(tmp_path), roll(0.6, defects=2)
+    styles, source = Styles(tmp_path), roll(0.6, defects=2, nuisance=0)
     styles.save(style())
     before, after = ([(d.box, d.score) for d in inspected(source, s)[0]] for s in (style(), styles.load("twill")))
     assert before == after and len(before) == 2
