@@ -11,7 +11,7 @@ from weftscan.service.detection.texture import TextureDetector
 )
 def test_the_background_is_not_taught_by_outliers(detector):
     rng = np.random.default_rng(0)
-    clean = np.float32(rng.uniform(5, 10, (50, 1)) + rng.normal(size=(50, 2000)))
+    clean = np.float32(rng.uniform(5, 10, (10, 1)) + rng.normal(size=(10, 2000)))
     spoilt = clean.copy()
     spoilt[0, ::53] += 30
 

@@ -23,5 +23,8 @@ def test_a_trial_lists_what_inspecting_again_would(store):
 
     dull, keen = run(0.1), run(1.0)
     assert boxes(store.roll(dull)) < boxes(store.roll(keen))
-    assert boxes(try_settings(store, dull, 1.0, 0).roll) == boxes(store.roll(keen))
+    # Faint outskirts are joined by the threshold in force, so a gained entry's box is an estimate.
+    tried, again = try_settings(store, dull, 1.0, 0).roll.entries, store.roll(keen).entries
+    for one, other in zip(tried, again, strict=True):
+        assert one.score == other.score and one.box.overlaps(other.box)
     assert boxes(try_settings(store, keen, 0.1, 0).roll) == boxes(store.roll(dull))
