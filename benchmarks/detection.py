@@ -13,8 +13,8 @@ from weftscan.service.environment import prepare_environment
 
 prepare_environment()
 
-from weftscan.service.detection.contract import DETECTORS  # noqa: E402
 from weftscan.service.detection.pipeline import inspect  # noqa: E402
+from weftscan.service.detection.registry import DETECTORS  # noqa: E402
 from weftscan.service.teaching.teach import teach  # noqa: E402
 from weftscan.simulators.roll import SimulatedRoll  # noqa: E402
 from weftscan.simulators.spec import Fabric, RollSpec  # noqa: E402
@@ -45,7 +45,7 @@ def is_on(defect, planted):
 def found(fabric, style):
     source = roll(fabric, 10, seed=21, defects=72)
     result = {"planted": len(source.truth)}
-    for only in (*DETECTORS, None):
+    for only in (*(detector.name for detector in DETECTORS), None):
         defects, _ = entries(source, style, only)
         hits = [sum(is_on(defect, planted) for defect in defects) for planted in source.truth]
         others = sum(not any(is_on(defect, planted) for planted in source.truth) for defect in defects)
