@@ -54,7 +54,7 @@ def test_the_emulator_gives_the_same_defects_as_plain_replay(prepared, replay):
 
 def test_after_scripted_faults_each_hole_is_listed_once_and_in_its_place(replay, tmp_path):
     places = [(0.45, 100), (0.7, 200), (1.25, 300), (1.7, 100), (3.8, 200)]
-    source = "sim:twill?length_m=4&camera_px=1024" + "".join(f"&plant=hole@{m},{mm},4" for m, mm in places)
+    source = "sim:twill?length_m=4&camera_px=1024&nuisance=0" + "".join(f"&plant=hole@{m},{mm},4" for m, mm in places)
     (tmp_path / "faults.toml").write_text(FAULTS)
     record = replay(source, "--faults", tmp_path / "faults.toml")
     assert [gap["cause"] for gap in record["gaps"] if gap["cause"] != "realigning"] == [
@@ -92,4 +92,5 @@ def test_a_roll_recorded_while_it_is_inspected_replays_to_the_same_defects(prepa
 
 def test_a_style_taught_at_a_crawl_stays_quiet_at_speed():
     """An exposure of 80 us smears the cloth over 0.05 lines at 5 m/min, and 0.76 at 80."""
-    assert inspected(roll(10, 1024, smear=0.76, seed=5), style(camera_px=1024, smear=0.05)) == ([], [])
+    taught = style(camera_px=1024, smear=0.05, nuisance=0)
+    assert inspected(roll(10, 1024, smear=0.76, seed=5, nuisance=0), taught) == ([], [])

@@ -117,7 +117,7 @@ def test_arrays_that_do_not_match_are_a_damaged_file():
 @pytest.mark.parametrize("fabric", ["plain", "twill"])
 def test_each_simulated_kind_goes_quiet_alone(fabric):
     def roll(**spec):
-        return SimulatedRoll(RollSpec(fabric=fabric, length_m=2, cameras=1, camera_px=2048, **spec))
+        return SimulatedRoll(RollSpec(fabric=fabric, length_m=2, cameras=1, camera_px=2048, nuisance=0, **spec))
 
     taught, kinds = teach(fabric, [roll(seed=1)]), ("slub", "stain", "pilling", "netting")
     found = {k: pictured_defects(roll(seed=7, defects=32, classes=(k,)), taught) for k in kinds}
