@@ -21,7 +21,7 @@ class Drift:
 
     def measure(self, grey: F32, usable: U8) -> F32:
         """The log ratio of each block's grey to its column's median; 0 where either is unknown."""
-        levels = np.log(grey + np.float32(GREY_FLOOR))
+        levels: F32 = np.log(grey + np.float32(GREY_FLOOR))
         if not levels.size:
             return levels
         whole = pool(usable.min(axis=0, keepdims=True).astype(np.float32), 1, SIDE)[0] == 1

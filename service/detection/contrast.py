@@ -22,6 +22,7 @@ BOX = fixed_gaussian(100)
 GREY_FLOOR = 4  # keeps shares of a very dark grey calm
 JERK = 3  # in places, a jerk is this many times as strong as its rise in a row's median
 SPOT_CELLS = 4  # a spot ends within this many cells along the warp
+FLANKS = np.array([[1, 1, 0, 0, 0, 1, 1]], np.uint8)  # in cells
 SIGNS = ("dark", "bright")
 BROAD = {  # by size in px, in the order of `blobs_and_streaks`
     size: [f"{sign} {wide}{shape}" for shape in ("stain", "streak") for sign in SIGNS]
@@ -33,13 +34,17 @@ class Contrast(Detector):
     name = "contrast"
     channels = (
         Channel("dark speck", 6, style_cue="grain"),
-        Channel("bright speck", 6, allowance=1.15),
+        Channel("bright speck", 6, 0.85, 1.1),
         Channel("dark spot", 14, 0.65),
         Channel("bright spot", 14, 0.65),
         *(Channel(f"{sign} warp", 16, 0.5, 1.1, lies="warp") for sign in SIGNS),
         *(Channel(f"{sign} weft", 24, 0.16, 1.1, lies="weft") for sign in SIGNS),
         Channel("dark pick", 24, 0.6, lies="weft"),
-        *(Channel(name, size, allowance=1.1) for size, names in BROAD.items() for name in names),
+        *(
+            Channel(name, size, allowance=1.1 + 0.3 * ("wide streak" in name))
+            for size, names in BROAD.items()
+            for name in names
+        ),
         Channel("shade", 192, 2.5),
     )
 
@@ -73,6 +78,8 @@ def _fine_marks(area: Area, pitch_px: int) -> Iterator[Response]:
         level = level_of(magnitudes, rows, columns)
         if name == "spot":
             dark, bright = _without_wrinkles(dark, level), _without_wrinkles(bright, level)
+        if name == "warp":
+            dark, bright = _without_flanks(dark, bright, level), _without_flanks(bright, dark, level)
         if name == "pick":
             yield Response("dark pick", dark - _jerks(dark), level, rows, columns)
         else:
@@ -85,6 +92,12 @@ def _without_wrinkles(values: F32, level: F32) -> F32:
     padded = np.pad(values, ((SPOT_CELLS, SPOT_CELLS), (0, 0)))
     lasting = np.minimum(padded[: -2 * SPOT_CELLS], padded[2 * SPOT_CELLS :])
     return np.asarray(values - np.maximum(lasting - level, 0))
+
+
+def _without_flanks(values: F32, opposite: F32, level: F32) -> F32:
+    """Less what has its opposite a little to one side. A wrinkle is light beside dark, and a yarn is one of the two."""
+    beside = cv2.dilate(opposite, FLANKS)
+    return np.asarray(values - np.maximum(beside - 4 * level, 0))
 
 
 def _jerks(values: F32) -> F32:

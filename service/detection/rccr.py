@@ -8,7 +8,6 @@ import numpy as np
 from weftscan.kernels import rccr
 from weftscan.kernels.filters import GREY_ONE, SHARP, fixed_gaussian, gaussian, halve, pool_stack, smooth, smooth_stack
 from weftscan.kernels.jit import F32
-from weftscan.kernels.lowrank import ordinary, whitening
 from weftscan.kernels.scoring import ranked
 from weftscan.service.detection.area import Area, axis
 from weftscan.service.detection.contract import Channel, TeachingCloth
@@ -27,13 +26,13 @@ class Rccr(TextureDetector):
     name = "rccr"
     # It counts single pixels in units of one repeat, so focus and stretch move it most.
     channels = (
-        Channel("rccr", allowance=1.6, style_cue="pattern"),
-        Channel("rccr warp", allowance=1.6, lies="warp"),
+        Channel("rccr", allowance=2.0, style_cue="pattern"),
+        Channel("rccr warp", allowance=2.0, lies="warp"),
         Channel("rccr weft", allowance=2.2, lies="weft"),
     )
 
     def background(self, samples: F32) -> F32:
-        return samples[:, ordinary(np.linalg.norm(whitening(samples) @ samples, axis=0), 3)]
+        return samples
 
     def layout(self, cloth: TeachingCloth) -> State:
         (across, along), box = cloth.repeat_px, cloth.blocks[0].box

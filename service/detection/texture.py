@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from weftscan.kernels.jit import F32, F64
-from weftscan.kernels.lowrank import distances, whitening
+from weftscan.kernels.lowrank import distances, ordinary, whitening
 from weftscan.kernels.scoring import own_level
 from weftscan.service.detection.area import PATCH, Area, Axis, Mask, Response, level_of
 from weftscan.service.detection.contract import Detector, TeachingCloth
@@ -68,7 +68,9 @@ class TextureDetector(Detector):
             for view in self.features(area, state):
                 samples[view.channel].append(_clear_of(view, mask))
         joined = {channel: np.hstack(parts) for channel, parts in samples.items()}
-        return state | {name: whitening(self.background(part)) for name, part in joined.items() if part.shape[1] >= 8}
+        return state | {
+            name: _distance_matrix(self.background(part)) for name, part in joined.items() if part.shape[1] >= 8
+        }
 
     def respond(self, area: Area, state: State) -> Iterator[Response]:
         if state["halved"] and min(area.box.width, area.box.lines) < 4 * PATCH:
@@ -82,6 +84,14 @@ class TextureDetector(Detector):
                     if state["halved"]
                     else found
                 )
+
+
+def _distance_matrix(background: F32 | F64) -> F32:
+    """A flaw that repeats passes for background, so what still stands out is left out, a few times over."""
+    matrix = whitening(background)
+    for _ in range(3):
+        matrix = whitening(background[:, ordinary(np.linalg.norm(matrix @ background, axis=0), 3)])
+    return matrix
 
 
 def _is_coarse(cloth: TeachingCloth) -> bool:

@@ -75,7 +75,7 @@ def _unscaled_tails(blocks: list[Area], flaws: list[Mask], states: dict[str, Sta
             found[response.channel].append(response)
     tails = {name: UNSCALED for name, channel in registry.channels().items() if channel.broad}
     for channel, parts in found.items():
-        levels = [1.0 if part.level is None else np.median(part.level) for part in parts]
+        levels = [1.0 if part.level is None else float(np.median(part.level)) for part in parts]
         tail = replace(UNSCALED, level=max(float(np.median(levels)), 1e-6))
         cells = np.stack([_cells(part, area, tail) for part, area in zip(parts, blocks, strict=True)])
         tails[channel] = replace(tail, rims=_rims(cells + RIM_FLOOR, ~np.stack(flaws) & (cells > 0)))

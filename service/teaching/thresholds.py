@@ -30,7 +30,8 @@ SELDOM = 200  # windows; a defect is followed down to the response that good clo
 FAINTEST = (0.3, 0.8)  # but within these scores
 
 # Fine marks that come this often are the cloth's nature, and the threshold is set clear of nearly all of them.
-LEAST_NATURAL, NATURAL_PER_M2 = 12, 10
+LEAST_NATURAL, NATURAL_PER_M2 = 8, 1
+NEARLY = 0.75  # of a threshold; marks from here on tell how the stronger ones fall off
 NATURAL_CLEARANCE = (1.2, 1.7)  # the least and the most, as multiples of the third strongest
 
 
@@ -99,12 +100,13 @@ def _least_visible(channel: Channel, unscaled: Tail, middle: float, grain: float
     return middle * (1 + channel.response * LEAST_CONTRAST / grain)
 
 
-def _natural(scores: F32, marks: np.ndarray, broad: list[bool], least: float) -> Mask:
+def _natural(scores: F32, marks: np.ndarray, channels: list[Channel], least: float) -> Mask:
     """For each mark, whether it is fine and of a kind that comes at least so often. A kind is a strongest channel."""
     by_mark = np.zeros((marks.max() + 1, len(scores)), np.float32)
     np.maximum.at(by_mark, marks[marks > 0], scores[:, marks > 0].T)
-    fine, kinds = by_mark[:, broad].max(axis=1, initial=0) < OUTSKIRTS, by_mark.argmax(axis=1)
-    fine &= by_mark.max(axis=1) >= 1
+    broad, sharp = np.array([(channel.broad, channel.size_px and not channel.broad) for channel in channels], bool).T
+    kinds = (by_mark * sharp).argmax(axis=1)
+    fine = ((by_mark * broad).max(axis=1) < OUTSKIRTS) & ((by_mark * sharp).max(axis=1) >= NEARLY)
     return np.asarray(fine & (np.bincount(kinds[fine], minlength=len(scores))[kinds] >= least))
 
 
@@ -113,7 +115,7 @@ def _clear_of(marks: F32, share_seen: float) -> F64:
 
     The strongest two are passed over, since they may be defects, and the next ones are taken to fall off exponentially.
     """
-    strongest = -np.sort(-marks.astype(np.float64), axis=0)[2:LEAST_NATURAL]
+    strongest = -np.sort(-marks.astype(np.float64), axis=0)[2 : 2 * LEAST_NATURAL]
     falling = (strongest[:-1] - strongest[-1]).mean(axis=0)
     return np.asarray(
         np.clip(strongest[0] + falling * np.log(3 / share_seen), *np.outer(NATURAL_CLEARANCE, strongest[0]))
@@ -148,7 +150,7 @@ def fit_tails(cloth: list[Area], fitted: Fitted, scale: Scale, false_per_100m: f
         )
         count, marks = cv2.connectedComponents(outskirts.view(np.uint8))
         plain = np.bincount(marks[highest >= 1], minlength=count) > 0
-        natural = _natural(scores, marks, [c.broad for c in channels], max(LEAST_NATURAL, NATURAL_PER_M2 * area_m2))
+        natural = _natural(scores, marks, channels, max(LEAST_NATURAL, NATURAL_PER_M2 * area_m2))
         natural &= 2 * natural.sum() > (plain & ~natural).sum()  # among many more defects, they are thin defects
         defects = cv2.dilate((plain & ~natural)[marks].view(np.uint8), np.ones((3, 3), np.uint8)) > 0
         good = sheet.cloth & ~defects
