@@ -68,8 +68,12 @@ def assert_in_place(events, source, from_line=0):
         assert seen[-1]
 
 
-@cache
 def style(fabric="twill", camera_px=512, **spec):
+    return _taught(fabric, camera_px, **spec)  # so that a default and its value share one entry of the cache
+
+
+@cache
+def _taught(fabric, camera_px, **spec):
     return teach(fabric, [roll(3, camera_px, fabric=fabric, seed=90, **spec)])
 
 

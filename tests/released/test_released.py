@@ -93,6 +93,7 @@ def test_the_calibration_is_read_exactly(folder):
     assert [camera.x_px for camera in calibration.cameras] == [0, 448]
 
 
+@pytest.mark.system
 def test_the_daemon_goes_on_from_the_settings_file(folder, printed):
     with closing(sqlite3.connect(folder / "data/rolls.sqlite")) as db:
         pictures = db.execute("SELECT roll, number, png FROM pictures").fetchall()

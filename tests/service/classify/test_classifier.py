@@ -76,6 +76,7 @@ def test_a_saved_classifier_answers_alike_and_a_damaged_one_is_refused(trained, 
             shelf.load(name)
 
 
+@pytest.mark.system
 def test_the_commands(weftscan, tmp_path):
     for count, name in enumerate(MARKS, 1):
         (tmp_path / "crops" / name).mkdir(parents=True)

@@ -121,6 +121,7 @@ def test_a_setting_makes_a_new_version(weftscan, tmp_path):
     assert (facts["version"], facts["least_mm"], facts["can_pass"]) == (2, 8, False)
 
 
+@pytest.mark.system
 def test_evaluate_counts_defects_and_units_beside_the_papers(weftscan, data, sheets, tmp_path):
     blank = np.zeros_like(sheets[0])
     for name, image, mask in (

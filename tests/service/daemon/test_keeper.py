@@ -39,6 +39,7 @@ def end(daemon):
     daemon.wait_for(lambda state: state.order is None)
 
 
+@pytest.mark.system
 def test_a_shift_of_rolls_leaves_no_cloth_between_them(weftscan, recording, data):
     with Daemon(data, recording, more="[rolls]\nsplit_m = 1") as daemon:
         first = start(daemon, "R-1")

@@ -73,6 +73,7 @@ def unknown_gaps(roll):
     return [gap for gap in roll["gaps"] if not gap["length_known"]]
 
 
+@pytest.mark.system
 def test_a_recording_that_stopped_at_its_budget_cannot_pass(weftscan, replay, data, tmp_path):
     source = small_roll(7, defects=0)
     budget_gb = (180 * 3 * 256 * 512 - 1) / 1e9  # all cameras end at one line, so that there is no other gap
