@@ -131,6 +131,9 @@ class EdgeFinder:
         )
         limits = left[:, None] + (right - left)[:, None] * (np.arange(columns, dtype=np.float32) / columns)
         bare, (counts, details) = bare_cells(grey, detail, seen, limits)
+        if not seen.all():  # a column that lost lines is judged by those that it has
+            shares = np.maximum(seen.mean(axis=0, dtype=np.float32), np.float32(1e-3))
+            counts, details = counts / shares, details / shares
         solid = np.concatenate([[False], counts >= max(OUTER_ROWS * counts.max(), 1), [False]])
         ends = np.flatnonzero(solid[1:] != solid[:-1]).reshape(-1, 2).tolist()
         runs = [(a, b, details[a:b].sum() / counts[a:b].sum()) for a, b in ends if b - a >= LEAST_RUN]

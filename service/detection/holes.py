@@ -20,6 +20,7 @@ FRINGE_PX, NOTCH_PX = 16, 30  # from the edge: background nearer than the first 
 REACH_PX = 64  # by which an opening is followed beyond its seeds, where it is too thin to have any
 LOST_WEAVE_CONTRAST = 0.35  # with no background known, a patch with no weave is a hole if its grey differs this much
 CLEARANCE_CELLS = 3  # round an opening, where torn yarns and its own glow belong to it
+SURE_SEEDS, ALIKE_SHARE = 100, 0.2  # with fewer, a patch counts only if less of the cloth round it has its grey
 MOST_OPENINGS = 256  # in a tile; more are one region
 
 _SEED = np.ones((SEED_PX, SEED_PX), np.uint8)
@@ -46,7 +47,9 @@ def find_openings(tile: Tile) -> Openings:
         return Openings([], None)
     lowest, highest = _grey_limits(surfaces, cloth, right - left)
     for gap in tile.band.gaps:
-        highest[max(gap.box.x - left, 0) : max(gap.box.end_x - left, 0)] *= gap.box.lines < tile.band.lines
+        highest[max(gap.box.x - OVERVIEW_PX - left, 0) : max(gap.box.end_x + OVERVIEW_PX - left, 0)] *= (
+            gap.box.lines < tile.band.lines
+        )
     seeds = np.flatnonzero(seed_columns(pixels, left, lowest, highest))
     if not len(seeds):
         return Openings([], None)
@@ -117,13 +120,20 @@ def _components(window: U8, within: U8, noise: float, weave: float) -> list[tupl
         part = np.s_[line : line + lines, x : x + width]
         own = labels[part] == label
         rows, columns = np.nonzero(own & (seeds[part] > 0))
-        if len(rows):
+        if len(rows) >= SURE_SEEDS or (len(rows) and _stands_apart(within, Box(x, line, width, lines), own)):
             rows, columns = (each[:: len(each) // 256 + 1] + start for each, start in ((rows, line), (columns, x)))
             a, b, c, d = (window[rows + dy, columns + dx].astype(np.int16) for dy in (-1, 1) for dx in (-1, 1))
             grey = float(a.mean())
             if np.abs(a - b - c + d).mean() <= max(2 * noise + 1, weave * min(grey / 128, 1)):
                 found.append((Box(x, line, width, lines), own.view(np.uint8)))
     return found
+
+
+def _stands_apart(within: U8, box: Box, own: np.ndarray) -> bool:
+    """Cloth of about the background's grey is even in small spots by chance, but then so is much of what is near."""
+    near = within[max(box.line - CELL, 0) : box.end_line + CELL, max(box.x - CELL, 0) : box.end_x + CELL]
+    inside = int(own.sum())
+    return int(near.sum()) - inside < ALIKE_SHARE * (near.size - inside)
 
 
 def _to_the_edge(box: Box, inner: tuple[int, int], edges: tuple[int, int]) -> Box | None:

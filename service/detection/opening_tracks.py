@@ -27,12 +27,14 @@ class OpeningTracks:
         self._scale = scale
         self._open: list[_Opening] = []
         self._first_line: int | None = None
+        self._begun = False  # the cloth has filled its width
         self._edges: tuple[int, int] | None = None  # as last seen
 
     def add(self, band: Band, fragments: tuple[Fragment, ...]) -> tuple[list[Track], list[int]]:
         """The tracks that are holes, open or just closed, and the numbers of those that became part of another."""
         self._first_line = band.first_line if self._first_line is None else self._first_line
         self._edges = band.edges or self._edges
+        self._begun |= bool(band.edges and band.whole)
         left, right = self._edges or (0, band.width_px)
         if band.edges is None and not band.gaps and band.lines:
             box = Box(left, band.first_line, right - left, band.lines)
@@ -41,9 +43,8 @@ class OpeningTracks:
         for opening in self._open:
             track = opening.track
             track.recent = [each for each in track.recent if band.end_line - each.box.end_line <= TOUCHING_PX]
-            opening.is_head |= (
-                opening.at_edge and track.box.line <= self._first_line + TOUCHING_PX and self._is_wide(track)
-            )
+            at_start = track.box.line <= self._first_line + TOUCHING_PX and self._is_wide(track)
+            opening.is_head |= opening.at_edge and (at_start or not self._begun)
         listed = [opening.track for opening in self._open if not (opening.is_head or self._may_be_tail(opening))]
         self._open = [opening for opening in self._open if opening.track.recent]
         return listed, absorbed

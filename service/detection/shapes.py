@@ -12,7 +12,7 @@ LEAST_STAIN_MM = 7.0
 
 AROUND_PX = 32
 
-SEAM_SPAN = 0.7  # of the cloth's width; selvedges are not inspected
+SEAM_SPAN, SELVEDGES_MM = 0.7, 30.0  # of the cloth's width, less both selvedges, which are not inspected
 SEAM_MM = (5.0, 150.0)  # along the roll, with its slant
 STITCH_MM = (1.5, 8.0)
 STITCH_LOOK_PX = 192  # short, so that a slanting row of stitches stays on a few lines
@@ -58,7 +58,7 @@ def _is_stitched(box: Box, picture: Picture, scale: Scale) -> bool:
 
 def plain_name(box: Box, picture: Picture | None, edges: tuple[int, int], scale: Scale) -> DefectKind:
     along, across = box.lines * scale.mm_per_line, box.width * scale.mm_per_px
-    spans_cloth = box.width >= SEAM_SPAN * (edges[1] - edges[0]) and across >= LINE_RATIO * along
+    spans_cloth = across >= SEAM_SPAN * ((edges[1] - edges[0]) * scale.mm_per_px - SELVEDGES_MM)
     if picture and spans_cloth and SEAM_MM[0] <= along <= SEAM_MM[1] and _is_stitched(box, picture, scale):
         return DefectKind.SEAM
     if along >= max(LINE_RATIO * across, LEAST_LINE_MM):

@@ -12,6 +12,7 @@ from weftscan.service.model import Look
 from weftscan.service.styles.quiet_marks import QuietMarks
 
 HOLE_THAT_MUST_BE_SEEN_MM = 5.0
+HOLE_ALWAYS_LISTED_MM = 4.0  # whatever the least size, since the default alarm stops the line for it
 LEAST_THRESHOLD = 0.5  # workers return nothing fainter on its own
 
 State = dict[str, np.ndarray]  # what one detector has learnt

@@ -30,7 +30,7 @@ SELDOM = 200  # windows; a defect is followed down to the response that good clo
 FAINTEST = (0.3, 0.8)  # but within these scores
 
 # Fine marks that come this often are the cloth's nature, and the threshold is set clear of nearly all of them.
-LEAST_NATURAL, NATURAL_PER_M2 = 8, 1
+LEAST_NATURAL, NATURAL_PER_M2 = 12, 1
 NEARLY = 0.75  # of a threshold; marks from here on tell how the stronger ones fall off
 NATURAL_CLEARANCE = (1.2, 1.7)  # the least and the most, as multiples of the third strongest
 
@@ -115,7 +115,7 @@ def _clear_of(marks: F32, share_seen: float) -> F64:
 
     The strongest two are passed over, since they may be defects, and the next ones are taken to fall off exponentially.
     """
-    strongest = -np.sort(-marks.astype(np.float64), axis=0)[2 : 2 * LEAST_NATURAL]
+    strongest = -np.sort(-marks.astype(np.float64), axis=0)[2:LEAST_NATURAL]
     falling = (strongest[:-1] - strongest[-1]).mean(axis=0)
     return np.asarray(
         np.clip(strongest[0] + falling * np.log(3 / share_seen), *np.outer(NATURAL_CLEARANCE, strongest[0]))
@@ -183,6 +183,7 @@ def _scaled(channel: Channel, unscaled: Tail, middle: float, seldom: float, tail
     local = bool(channel.size_px) and not channel.broad and tail > middle
     one = max(tail if local else max(tail, visible), 1e-6)
     zero = ZERO * min(middle, one)
-    faintest = float(np.clip((seldom - zero) / (one - zero), *FAINTEST))
+    # A broad channel spills far round a strong mark, and answers to every wrinkle.
+    faintest = FAINTEST[1] if channel.broad else float(np.clip((seldom - zero) / (one - zero), *FAINTEST))
     least_level = unscaled.level * visible / one if local else 0.0
     return replace(unscaled, zero=zero, one=one, faintest=faintest, least_level=least_level)

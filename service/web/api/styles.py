@@ -60,7 +60,7 @@ class Learning(BaseModel):
 
 class Trial(BaseModel):
     grade: GradeReport
-    can_pass: bool = Field(description="False if the style would miss a small hole, and so pass no roll.")
+    can_pass: bool = Field(description="False if the style would miss a standard flaw, and so pass no roll.")
     defects: int = Field(description="That would count.")
     gained: int = Field(description="Near misses that would be listed.")
     lost: int = Field(description="Entries that would not.")

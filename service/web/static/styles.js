@@ -30,7 +30,7 @@ function comparison(past, trial) {
       chip(`${number(trial.lost)} lost (rings)`, ""),
       trial.lost_dismissed > 0 && chip(`${number(trial.lost_dismissed)} of those dismissed`, "good"),
       trial.lost_confirmed > 0 && chip(`${number(trial.lost_confirmed)} of those confirmed`, "bad"),
-      !trial.can_pass && chip("Would miss a small hole, and pass no roll", "bad"),
+      !trial.can_pass && chip("Would miss a standard flaw, and pass no roll", "bad"),
       !trial.complete && chip("More would be gained than can be shown", "warn"),
     ),
   );
@@ -104,7 +104,7 @@ async function tuner(style, saved) {
         ["Classifier", style.classifier ?? "None"],
         ["Dismissals learnt", style.learnt_dismissals ? number(style.learnt_dismissals) : "None"],
       ]),
-      !style.can_pass && h("p.refusal", "This style cannot see a small hole in its cloth, so it passes no roll."),
+      !style.can_pass && h("p.refusal", "This style cannot see a small hole, a line or a stain in its cloth, so it passes no roll."),
     ),
     panel(
       ".grow.map",

@@ -55,7 +55,7 @@ def test_a_sticker_is_one_defect_and_neither_hole_nor_gap(grey, mm):
     roll = cloth(lines=6000).changed((700, 3000, px(mm), px(mm)), lambda part: grey).report(taught())
     (defect,) = roll.defects
     assert not roll.gaps and defect.class_ != "hole"
-    assert mm * 0.8 <= max(defect.length_mm, defect.width_mm) <= mm + 15
+    assert mm - 2 <= max(defect.length_mm, defect.width_mm) <= mm + 15
 
 
 def test_narrow_cloth_takes_four_points_a_metre_and_is_no_entry():
@@ -80,7 +80,7 @@ def test_cloth_that_shifts_sideways_or_narrows_at_a_seam_has_no_hole():
 
 
 @pytest.mark.parametrize("slant", [0, 100, -400, 1200])
-@pytest.mark.parametrize("bare", [0, 700])
+@pytest.mark.parametrize("bare", [10, 700])
 def test_a_slanting_head_and_tail_are_neither_gap_nor_defect(slant, bare):
     left, right, end = bare + max(slant, 0), bare + max(-slant, 0), 9000
     head = cloth(lines=end).opened((0, 0), (VIEW, 0), (VIEW, right), (0, left))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -65,6 +67,11 @@ def test_a_hole_in_the_selvedge_or_a_cut_from_the_edge_is_found(x, depth_mm):
 def test_a_slit_that_runs_into_an_end_of_the_cloth_is_still_a_hole():
     source = short().cut(0, 0, VIEW, 600).cut(900, 0, 40, 2600).cut(0, 8400, VIEW, 600).cut(500, 6400, 40, 2600)
     assert [hole.length_mm for hole in holes(source.report(taught()))] == [pytest.approx(280, abs=40)] * 2
+
+
+def test_no_least_size_hides_a_hole_that_would_stop_the_line():
+    roll = short().holed(900, 2000, 2).holed(900, 5000, 4).report(replace(taught(), least_mm=5))
+    assert [round(hole.width_mm) for hole in holes(roll)] == [4]
 
 
 def test_no_line_or_flood_absorbs_a_hole():
