@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from weftscan.kernels.lowrank import whitening
 from weftscan.service.detection import registry
-from weftscan.service.detection.texture import TextureDetector
+from weftscan.service.detection.texture import TextureDetector, _distance_matrix
 
 
 @pytest.mark.parametrize(
@@ -16,6 +15,6 @@ def test_the_background_is_not_taught_by_outliers(detector):
     spoilt[0, ::53] += 30
 
     def weight(samples):
-        return np.linalg.norm(whitening(detector.background(samples))[:, 0])
+        return np.linalg.norm(_distance_matrix(detector.background(samples))[:, 0])
 
     assert weight(spoilt) == pytest.approx(weight(clean), rel=0.15)
