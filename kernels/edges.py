@@ -19,6 +19,7 @@ SHADE_JUMP = 0.12
 SMOOTH = 12  # detail; a background with more must differ in grey as well
 WHITE = 220
 NARROWEST_SELVEDGE, USUAL_SELVEDGE, WIDEST_SELVEDGE = 7, 13, 18  # cells
+SOFTEST = 0.22  # of the sharpest detail; cloth just inside an edge has more
 ABRUPT_DETAIL = 2.5  # the step within three cells that makes an edge where the grey has none
 
 
@@ -87,9 +88,8 @@ def find_step(grey: F64, detail: F64, sharpest: float) -> int:
         return 0
     inset = _outermost(grey, detail, body)
     for at in range(max(inset - 2, 2), min(body + 3, len(grey) - 1)):
-        if _jump(grey[at + 1], grey[at - 2]) > SHADE_JUMP or detail[at + 1] + NOISE > ABRUPT_DETAIL * (
-            detail[at - 2] + NOISE
-        ):
+        abrupt = detail[at + 1] + NOISE > max(ABRUPT_DETAIL * (detail[at - 2] + NOISE), SOFTEST * sharpest)
+        if abrupt or _jump(grey[at + 1], grey[at - 2]) > SHADE_JUMP:
             return inset
     return 0
 

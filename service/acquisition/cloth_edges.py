@@ -89,6 +89,8 @@ class EdgeFinder:
         greys, details = (profile(cells if len(full) == len(cells) else cells[full]) for cells in (grey, detail))
         if self._is_empty(grey, detail, details[known], area, joins):
             return ClothMap(seen, seen)
+        if self._guessed and not self.background and self._confirms(self._guessed[0], grey, detail, seen):
+            return self.find(grey, detail, area, missing, joins)
         lost = [side for side in (LEFT, RIGHT) if not hidden[side] and not (self._tiles and insets[side])]
         if lost and (steps := self._adopt_margins(grey, detail, greys, details, lost, insets, hidden)):
             bare, counts, found = self._by_background(grey, detail, seen)
@@ -161,10 +163,17 @@ class EdgeFinder:
             return False
         surface = background.measure_surface(grey, detail)
         least = max(LEAST_DETAIL, background.BARE * self._look.detail * surface.grey if self._look else 0)
-        if peak(details) >= least or surface.grey < background.BLACK:
+        if max(peak(details), detail.mean(axis=1).max()) >= least or surface.grey < background.BLACK:
             return False
         self._guessed = surface, area.union(self._guessed[1]) if self._guessed else area
         return True
+
+    def _confirms(self, guess: Surface, grey: F32, detail: F32, seen: U8) -> bool:
+        """Adopt what filled the view before the cloth came, if it also lies beside the cloth."""
+        self._surfaces = [guess, guess]
+        if not any(self._by_background(grey, detail, seen)[2] or ()):
+            self._surfaces = [None, None]
+        return self.background is not None
 
     def _doubted(self) -> list[Box]:
         guessed, self._guessed = self._guessed, None
@@ -245,7 +254,8 @@ class EdgeFinder:
         if len(full) < len(grey) or not rows.size:
             return False
         shades = np.sort(rows[:, rows.shape[1] // 2])
-        return bool(np.abs(shades[[0, -1]] - shades[len(shades) // 2]).max() > SEAM_SHADE * shades[len(shades) // 2])
+        middle, extremes = shades[len(shades) // 2], shades[[len(shades) // 16, -1 - len(shades) // 16]]
+        return bool(np.abs(extremes - middle).max() > SEAM_SHADE * middle)
 
     def _has_begun(self, first_row: U8) -> bool:
         """Whether a head that is cut at a slant has passed."""

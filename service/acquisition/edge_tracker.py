@@ -8,6 +8,7 @@ from weftscan.service.model import width_tolerance_px
 
 WANDER = 3  # cells from one band to the next
 MEMORY = 1 / 16  # of the way to each band's edge; a slow tear is told from the half metre before it
+COVERING = 4  # bands for which an edge that vanishes is held, while whatever hides it becomes a gap
 PATIENCE = 80  # bands, about 3 m, after which the cloth is taken to be narrower
 
 
@@ -32,7 +33,10 @@ class EdgeTracker:
         for side, other in ((0, 1), (1, 0)):
             sudden = steps[side] + min(steps[other], 0) > WANDER
             slow = both and drifts[side] + min(drifts[other], 0) > tolerance
-            if (sudden or slow) and not self._afresh and self._held[side] < PATIENCE:
+            hidden = not seen[side] and -steps[side] - max(steps[other], 0) > WANDER and self._held[side] < COVERING
+            if hidden and not self._afresh:
+                self._held[side] += 1
+            elif (sudden or slow) and not self._afresh and self._held[side] < PATIENCE:
                 self._held[side] += 1
                 self._usual[side] -= MEMORY * drifts[other] * (both and not self._held[other])  # it wanders on
                 self.insets[side] = max(round(self._usual[side]), 0) if both else self.insets[side]

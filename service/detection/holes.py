@@ -21,6 +21,7 @@ REACH_PX = 64  # by which an opening is followed beyond its seeds, where it is t
 LOST_WEAVE_CONTRAST = 0.35  # with no background known, a patch with no weave is a hole if its grey differs this much
 CLEARANCE_CELLS = 3  # round an opening, where torn yarns and its own glow belong to it
 SURE_SEEDS, ALIKE_SHARE = 100, 0.2  # with fewer, a patch counts only if less of the cloth round it has its grey
+THINNEST = 8  # and if one in so many of its pixels is a seed, which a tangle of lint falls short of
 MOST_OPENINGS = 256  # in a tile; more are one region
 
 _SEED = np.ones((SEED_PX, SEED_PX), np.uint8)
@@ -61,7 +62,7 @@ def find_openings(tile: Tile) -> Openings:
         within = ((window >= lowest[span]) & (window <= highest[span])).view(np.uint8)
         for box, own in _components(window, within, max(each.detail for each in surfaces), cloth * tile.weave):
             placed = _to_the_edge(replace(box, x=box.x + columns.start), (left, right), edges)
-            if placed:
+            if placed and not _is_selvedge_spot(placed, edges, tile.band.selvedges):
                 marked[box.line : box.end_line, columns][:, box.x : box.end_x] |= own
                 fragments += _in_core(placed, own, box.x + columns.start, tile, (left, right))
     if not marked.any():
@@ -120,7 +121,9 @@ def _components(window: U8, within: U8, noise: float, weave: float) -> list[tupl
         part = np.s_[line : line + lines, x : x + width]
         own = labels[part] == label
         rows, columns = np.nonzero(own & (seeds[part] > 0))
-        if len(rows) >= SURE_SEEDS or (len(rows) and _stands_apart(within, Box(x, line, width, lines), own)):
+        if len(rows) >= SURE_SEEDS or (
+            len(rows) * THINNEST >= own.sum() and _stands_apart(within, Box(x, line, width, lines), own)
+        ):
             rows, columns = (each[:: len(each) // 256 + 1] + start for each, start in ((rows, line), (columns, x)))
             a, b, c, d = (window[rows + dy, columns + dx].astype(np.int16) for dy in (-1, 1) for dx in (-1, 1))
             grey = float(a.mean())
@@ -141,6 +144,12 @@ def _to_the_edge(box: Box, inner: tuple[int, int], edges: tuple[int, int]) -> Bo
     at_left, at_right = box.x == inner[0] != edges[0], box.end_x == inner[1] != edges[1]
     x, end_x = edges[0] if at_left else box.x, edges[1] if at_right else box.end_x
     return None if (at_left or at_right) and end_x - x < NOTCH_PX else replace(box, x=x, width=end_x - x)
+
+
+def _is_selvedge_spot(box: Box, edges: tuple[int, int], selvedges: tuple[int, int]) -> bool:
+    """A selvedge has other greys than the cloth, and small spots of it may be the background's."""
+    within = box.end_x <= edges[0] + selvedges[0] or box.x >= edges[1] - selvedges[1]
+    return within and max(box.width, box.lines) < NOTCH_PX - SEED_PX
 
 
 def _in_core(box: Box, own: U8, own_x: int, tile: Tile, inner: tuple[int, int]) -> list[Fragment]:
@@ -175,4 +184,11 @@ def mended(tile: Tile, cells: U8, sample: U8) -> Tile:
     patches = sample[: lines * CELL, : width * CELL].reshape(lines, CELL, width, CELL)[rows % lines, :, columns % width]
     covered = pixels[: len(cells) * CELL, : cells.shape[1] * CELL].reshape(len(cells), CELL, -1, CELL)
     covered[rows, :, columns] = np.minimum(patches * gains[columns, None, None], 255)
-    return replace(tile, pixels=pixels)
+    drift = tile.drift.copy()
+    if drift.size:
+        blocks = (
+            np.minimum(each * CELL // OVERVIEW_PX, size - 1)
+            for each, size in zip((rows, columns), drift.shape, strict=True)
+        )
+        drift[tuple(blocks)] = 0
+    return replace(tile, pixels=pixels, drift=drift)

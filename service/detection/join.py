@@ -9,7 +9,7 @@ from weftscan.service.detection.track import Track
 from weftscan.service.model import Band, Box, Defect, DefectKind, Findings, Fragment, Gap, Progress
 from weftscan.service.styles.style import HOLE_ALWAYS_LISTED_MM, LEAST_THRESHOLD, Style
 
-NEAR_PX = 48  # fragments this close are one defect
+NEAR_PX = 64  # fragments this close are one defect
 DASH_PX = {"warp": 400, "weft": 640}  # and so are pieces of one yarn with this much between them
 SLANT = 0.05  # by which a yarn may leave its axis
 TOUCHING_PX = 16

@@ -39,7 +39,8 @@ class Rccr(TextureDetector):
         return {"unit_px": np.array([_unit(across, box.width), _unit(along, box.lines)])}
 
     def features(self, area: Area, state: State) -> Iterator[FeatureMap]:
-        return _changes(area, unit_px(state))
+        if not area.tile.barred:  # a seam shifts the median that units are compared with, so all would stand out
+            yield from _changes(area, unit_px(state))
 
 
 def unit_px(state: State) -> tuple[int, int]:

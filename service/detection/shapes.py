@@ -13,7 +13,7 @@ LEAST_STAIN_MM = 7.0
 AROUND_PX = 32
 
 SEAM_SPAN, SELVEDGES_MM = 0.7, 30.0  # of the cloth's width, less both selvedges, which are not inspected
-SEAM_MM = (5.0, 150.0)  # along the roll, with its slant
+LONGEST_SEAM_MM = 150.0  # along the roll, with its slant
 STITCH_MM = (1.5, 8.0)
 STITCH_LOOK_PX = 192  # short, so that a slanting row of stitches stays on a few lines
 STITCH_CONTRAST = 0.35
@@ -37,13 +37,16 @@ def _window(picture: Picture, box: Box, margin: int, most: int) -> tuple[NDArray
 
 def _is_stitched(box: Box, picture: Picture, scale: Scale) -> bool:
     """Whether a row of stitches lies in a band of another shade. A bar has the shade, but no stitches."""
-    pixels, (lines, _) = _window(picture, box, 4 * AROUND_PX, STITCH_LOOK_PX)
+    pixels, (lines, _) = _window(picture, box, 6 * AROUND_PX, STITCH_LOOK_PX)
     beside = np.ones(len(pixels), bool)
     beside[max(lines.start - AROUND_PX // 2, 0) : lines.stop + AROUND_PX // 2] = False
     if beside.sum() < AROUND_PX // 2 or beside.all() or pixels.shape[1] < STITCH_LOOK_PX // 2:
         return False
     means, taper = pixels.mean(axis=1), np.hanning(pixels.shape[1])
     shade = np.convolve(np.pad(means, LAYER_LINES // 2, "reflect"), np.ones(LAYER_LINES) / LAYER_LINES, "valid") + 1
+    shaded = np.abs(shade / np.median(shade[beside]) - 1) > LAYER_CONTRAST
+    if not (beside := beside & ~shaded).any():
+        return False
     per_mm = np.fft.rfftfreq(pixels.shape[1], scale.mm_per_px)
     spectra = np.abs(np.fft.rfft((pixels - means[:, None]) * taper))[
         :, (per_mm * STITCH_MM[1] >= 1) & (per_mm * STITCH_MM[0] <= 1)
@@ -52,14 +55,13 @@ def _is_stitched(box: Box, picture: Picture, scale: Scale) -> bool:
     regular = (contrasts * shade[:, None]) ** 2 / 2 > STITCH_PURITY * pixels.var(axis=1)[:, None]
     strong = contrasts > np.maximum(STITCH_RATIO * contrasts[beside].max(axis=0), STITCH_CONTRAST)
     stitched = (regular & strong).any(axis=1)
-    shaded = np.abs(shade / np.median(shade[beside]) - 1) > LAYER_CONTRAST
     return bool((stitched & shaded).sum() >= 2)
 
 
 def plain_name(box: Box, picture: Picture | None, edges: tuple[int, int], scale: Scale) -> DefectKind:
     along, across = box.lines * scale.mm_per_line, box.width * scale.mm_per_px
     spans_cloth = across >= SEAM_SPAN * ((edges[1] - edges[0]) * scale.mm_per_px - SELVEDGES_MM)
-    if picture and spans_cloth and SEAM_MM[0] <= along <= SEAM_MM[1] and _is_stitched(box, picture, scale):
+    if picture and spans_cloth and along <= LONGEST_SEAM_MM and _is_stitched(box, picture, scale):
         return DefectKind.SEAM
     if along >= max(LINE_RATIO * across, LEAST_LINE_MM):
         return DefectKind.WARP_LINE

@@ -13,7 +13,7 @@ from weftscan.service.styles.style import Style
 
 FINE_CONTRAST = (0.55, 2.0)  # the level of specks, for its grey, as a share of the taught one
 MOST_STRANGENESS = 3.8  # the product of the RCCR and the low-rank level, likewise
-WIDE_PX = 512  # one defect can take up most of a narrower piece, so the limits are looser there, as at a seam
+WIDE_PX = 512  # one defect can take up most of a narrower piece, so the limits are looser there
 PLAIN, TWILL = 0.06, 0.45  # slants; cloth between them may be either
 
 
@@ -41,11 +41,11 @@ def is_foreign(area: Area, found: list[Response], channels: Mapping[str, Channel
     light = (_middle(area.pyramid[3].sum(axis=0, dtype=np.float32)) / len(area.pyramid[3]) / GREY_ONE + 1) / (
         style.look.grey + 1
     )
-    slack = 1 if area.box.width >= WIDE_PX and not area.tile.barred else 2
+    slack = 1 if area.box.width >= WIDE_PX else 2
     if not FINE_CONTRAST[0] / slack < levels["grain"] < FINE_CONTRAST[1] * slack:
         return True
     strangeness = levels["structure"] / light
     if strangeness > 1.5 and strangeness * levels["pattern"] > MOST_STRANGENESS * slack**2:  # a bar raises RCCR's alone
         return True
     own, (least, most) = slant(area.pixels), style.slants
-    return not area.tile.barred and ((own < PLAIN and least > TWILL) or (own > TWILL and most < PLAIN))
+    return (own < PLAIN and least > TWILL) or (own > TWILL and most < PLAIN)

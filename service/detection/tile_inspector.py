@@ -19,7 +19,8 @@ from weftscan.service.styles.style import Style
 
 FULL_TILE = (320, 12288)  # lines and columns, on the default line
 MOST_PICTURES = 32  # of the openings in one tile
-COVERED_SCORE = 1.5
+COVERED_SCORE = 2.0
+LARGE_COVER_PX = 256  # so wide a thing on the cloth would shift what the cloth beside it is compared with
 
 
 class TileInspector:
@@ -34,7 +35,8 @@ class TileInspector:
     def inspect(self, whole: Tile) -> Findings:
         start = time.perf_counter()
         openings = holes.find_openings(whole) if self._finds_holes else holes.Openings([], None)
-        tile = whole if openings.cells is None else holes.mended(whole, openings.cells, self._style.sample[0])
+        hidden = _with_large_covers(openings.cells, whole) if Contrast.name in self._states else openings.cells
+        tile = whole if hidden is None else holes.mended(whole, hidden, self._style.sample[0])
         seconds = {holes.NAME: time.perf_counter() - start}
         fragments = [each for box in tile.covered if Contrast.name in self._states for each in _covered(box, tile.band)]
         gaps: list[Gap] = []
@@ -47,7 +49,7 @@ class TileInspector:
                     Gap(Box(area.box.x, area.first_line + first, area.box.width, end - first), GapCause.OTHER_CLOTH)
                 )
             else:
-                fragments += self._fragments(area, found, openings.cells)
+                fragments += self._fragments(area, found, hidden)
         if gaps and len(gaps) == len(cloth) and (edges := tile.band.edges):
             gaps = [
                 Gap(Box(edges[0], tile.band.first_line, edges[1] - edges[0], tile.band.lines), GapCause.OTHER_CLOTH)
@@ -75,6 +77,14 @@ class TileInspector:
         if ignored is not None:
             scored.ignore(ignored[area.box.line // CELL :, area.box.x // CELL :])
         return list(find_fragments(area, scored, self._detector_of))
+
+
+def _with_large_covers(cells: U8 | None, tile: Tile) -> U8 | None:
+    for box in (box.grown(OVERVIEW_PX) for box in tile.covered if box.width >= LARGE_COVER_PX):
+        cells = np.zeros_like(tile.usable) if cells is None else cells
+        top, bottom = (max(line - tile.band.first_line + tile.above, 0) // CELL for line in (box.line, box.end_line))
+        cells[top:bottom, max(box.x, 0) // CELL : box.end_x // CELL] = 1
+    return cells
 
 
 def _covered(box: Box, band: Band) -> list[Fragment]:

@@ -63,8 +63,10 @@ class Track:
         canvas = np.empty((max(p.line + len(p.pixels) for p in parts) - first, right - left), np.uint8)
         for part in parts:
             canvas[part.line - first :][: len(part.pixels)] = part.pixels[:, left - part.x : right - part.x]
-        top = max(self.box.line - PICTURE_MARGIN_LINES, first)
-        return Picture(left, top, canvas[top - first : self.box.end_line + PICTURE_MARGIN_LINES - first])
+        # The stitches of a seam outshine its layers, so its box may hold little else.
+        margin = PICTURE_MARGIN_LINES * (3 if self.peak.line == "weft" else 1)
+        top = max(self.box.line - margin, first)
+        return Picture(left, top, canvas[top - first : self.box.end_line + margin - first])
 
 
 def _adjoins(a: Picture, b: Picture) -> bool:
