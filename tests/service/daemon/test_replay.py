@@ -27,7 +27,9 @@ def printed(running):
     return json.loads(output)
 
 
-@pytest.mark.parametrize(("speed", "workers"), [("80", 2), ("max", 1), ("max", 3)])
+@pytest.mark.parametrize(
+    ("speed", "workers"), [("80", 2), ("max", 1), pytest.param("max", 3, marks=pytest.mark.system)]
+)
 def test_replay_finds_what_inspect_finds(replay, inspected, speed, workers):
     roll = replay("--speed", speed, "--workers", workers)
     for key in ("source", "style", "length_m", "inspected_m", "gaps", "defects", "grade"):
