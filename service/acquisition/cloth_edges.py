@@ -21,6 +21,7 @@ OUTER_ROWS = 0.2  # the share of a tile's rows that must reach a column, for the
 FRINGE = 2  # cells by which a ragged edge may reach beyond its middle
 MEASURED = 32  # cells of background beside an edge that stand for it
 SEAM_SHADE = 0.25  # rows that differ from the others by this share, all across, may be where other cloth begins
+SEAM_CELLS = 6  # rows that are averaged for that, so that the bars of a pattern cancel
 LEFT, RIGHT = 0, 1
 INWARD = (slice(None), slice(None, None, -1))  # each side's order of columns
 
@@ -251,10 +252,10 @@ class EdgeFinder:
 
     def _has_seam(self, grey: F32, insets: list[int], full: np.ndarray) -> bool:
         rows = np.sort(grey[:, insets[LEFT] : grey.shape[1] - insets[RIGHT] : 16], axis=1)
-        if len(full) < len(grey) or not rows.size:
+        if len(full) < max(len(grey), SEAM_CELLS) or not rows.size:
             return False
-        shades = np.sort(rows[:, rows.shape[1] // 2])
-        middle, extremes = shades[len(shades) // 2], shades[[len(shades) // 16, -1 - len(shades) // 16]]
+        shades = np.sort(np.convolve(rows[:, rows.shape[1] // 2], np.ones(SEAM_CELLS), "valid"))
+        middle, extremes = shades[len(shades) // 2], shades[[0, -1]]
         return bool(np.abs(extremes - middle).max() > SEAM_SHADE * middle)
 
     def _has_begun(self, first_row: U8) -> bool:

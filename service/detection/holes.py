@@ -20,7 +20,7 @@ FRINGE_PX, NOTCH_PX = 16, 30  # from the edge: background nearer than the first 
 REACH_PX = 64  # by which an opening is followed beyond its seeds, where it is too thin to have any
 LOST_WEAVE_CONTRAST = 0.35  # with no background known, a patch with no weave is a hole if its grey differs this much
 CLEARANCE_CELLS = 3  # round an opening, where torn yarns and its own glow belong to it
-SURE_SEEDS, ALIKE_SHARE = 100, 0.2  # with fewer, a patch counts only if less of the cloth round it has its grey
+SURE_SEEDS, ALIKE_SHARE = 100, 0.3  # with fewer, a patch counts only if less of the cloth round it has its grey
 THINNEST = 8  # and if one in so many of its pixels is a seed, which a tangle of lint falls short of
 MOST_OPENINGS = 256  # in a tile; more are one region
 

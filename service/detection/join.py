@@ -80,7 +80,9 @@ class Joiner:
         """Add a fragment; return the numbers of the defects that it makes part of an older one."""
         new = Track.of(fragment, self._band)
         linked = [
-            track for track in self._tracks if any(_linked(fragment, other, self._threshold) for other in track.recent)
+            track
+            for track in self._tracks
+            if any(_linked(fragment, other, min(self._threshold, 1)) for other in track.recent)
         ]
         if not linked:
             self._tracks.append(new)

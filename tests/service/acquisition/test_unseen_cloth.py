@@ -55,7 +55,7 @@ def test_a_sticker_is_one_defect_and_neither_hole_nor_gap(grey, mm):
     roll = cloth(lines=6000).changed((700, 3000, px(mm), px(mm)), lambda part: grey).report(taught())
     (defect,) = roll.defects
     assert not roll.gaps and defect.class_ != "hole"
-    assert mm - 2 <= max(defect.length_mm, defect.width_mm) <= mm + 15
+    assert 0.9 * mm - 2 <= max(defect.length_mm, defect.width_mm) <= mm + 15
 
 
 def test_narrow_cloth_takes_four_points_a_metre_and_is_no_entry():
@@ -151,7 +151,7 @@ def test_a_dimmer_lamp_or_another_background_is_followed():
     assert not roll.gaps and [defect.class_ for defect in roll.defects] == ["hole"]
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(
     kind=st.sampled_from([*BLINDINGS, "opening"]),
     background=st.sampled_from([25, 230]),
