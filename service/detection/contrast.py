@@ -40,11 +40,9 @@ class Contrast(Detector):
         *(Channel(f"{sign} warp", 16, 0.5, 1.1, lies="warp") for sign in SIGNS),
         *(Channel(f"{sign} weft", 24, 0.16, 1.1, lies="weft") for sign in SIGNS),
         Channel("dark pick", 24, 0.6, lies="weft"),
-        *(
-            Channel(name, size, allowance=1.1 + 0.3 * ("wide streak" in name))
-            for size, names in BROAD.items()
-            for name in names
-        ),
+        *(Channel(name, size, allowance=1.1) for size, names in BROAD.items() for name in names[:2]),
+        *(Channel(name, 48, allowance=1.15) for name in BROAD[48][2:]),
+        *(Channel(name, 96, allowance=1.4) for name in BROAD[96][2:]),
         Channel("shade", 192, 2.5),
     )
 

@@ -26,7 +26,7 @@ class Rccr(TextureDetector):
     name = "rccr"
     # It counts single pixels in units of one repeat, so focus and stretch move it most.
     channels = (
-        Channel("rccr", allowance=2.0, style_cue="pattern"),
+        Channel("rccr", allowance=1.8, style_cue="pattern"),
         Channel("rccr warp", allowance=2.0, lies="warp"),
         Channel("rccr weft", allowance=2.2, lies="weft"),
     )

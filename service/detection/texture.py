@@ -18,7 +18,7 @@ from weftscan.service.detection.area import PATCH, Area, Axis, Mask, Response, l
 from weftscan.service.detection.contract import Detector, TeachingCloth
 from weftscan.service.styles.style import State
 
-COARSE_PITCH_PX, COARSE_REPEAT_PX = 8, 48
+COARSE_PITCH_PX, COARSE_REPEAT_PX = 10, 48
 CAMERA_BORDER_PX = 64
 RIM_CELLS = 2  # features this near a block's border see past it
 

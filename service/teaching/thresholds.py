@@ -161,7 +161,7 @@ def fit_tails(cloth: list[Area], fitted: Fitted, scale: Scale, false_per_100m: f
         by_mark = np.zeros((count, len(channels)), np.float32)
         np.maximum.at(by_mark, marks[natural[marks]], sheet.values[:, natural[marks]].T)
         tails = np.maximum(tails, _clear_of(by_mark[natural], area_m2 / (rarity * window_m2)))
-    tails = np.maximum(tails, _on_wrinkles(fitted, sheet.names))
+    tails = np.maximum(tails, _on_wrinkles(fitted, sheet.names) * [c.allowance if c.broad else 1 for c in channels])
     scaled = {
         channel.name: _scaled(channel, fitted.tails[channel.name], *map(float, numbers))
         for channel, *numbers in zip(channels, middles, seldom, tails, visible, strict=True)
