@@ -198,6 +198,13 @@ def patches(scores: F32, winners: U16, traits: I32, weights: F32, first: int, en
                         waiting[v, u] = False
                         queue[size] = v * width + u
                         size += 1
+        count_at_peak = sum_y = sum_x = 0  # one response may cover several cells, and its middle is the peak
+        for cell in queue[:size]:
+            y, x = cell // width, cell % width
+            if scores[y, x] == scores[peak_y, peak_x]:
+                count_at_peak, sum_y, sum_x = count_at_peak + 1, sum_y + y, sum_x + x
+        if scores[sum_y // count_at_peak, sum_x // count_at_peak] == scores[peak_y, peak_x]:
+            peak_y, peak_x = sum_y // count_at_peak, sum_x // count_at_peak
         left, top, right, bottom = min(left, peak_x), min(top, peak_y), max(right, peak_x), max(bottom, peak_y)
         sharp_left, sharp_top, sharp_right, sharp_bottom = peak_x, peak_y, peak_x, peak_y
         for cell in queue[:size]:

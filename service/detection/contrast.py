@@ -43,7 +43,7 @@ class Contrast(Detector):
         *(Channel(name, size, allowance=1.1) for size, names in BROAD.items() for name in names[:2]),
         *(Channel(name, 48, allowance=1.15) for name in BROAD[48][2:]),
         *(Channel(name, 96, allowance=1.4) for name in BROAD[96][2:]),
-        Channel("shade", 192, 2.5),
+        Channel("shade", 192, 3.0),
     )
 
     def fit(self, cloth: TeachingCloth) -> State:

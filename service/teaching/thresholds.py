@@ -30,7 +30,7 @@ SELDOM = 200  # windows; a defect is followed down to the response that good clo
 FAINTEST = (0.3, 0.8)  # but within these scores
 
 # Fine marks that come this often are the cloth's nature, and the threshold is set clear of nearly all of them.
-LEAST_NATURAL, NATURAL_PER_M2 = 12, 1
+LEAST_NATURAL, NATURAL_PER_M2 = 8, 1
 NEARLY = 0.75  # of a threshold; marks from here on tell how the stronger ones fall off
 NATURAL_CLEARANCE = (1.2, 1.7)  # the least and the most, as multiples of the third strongest
 
@@ -115,7 +115,7 @@ def _clear_of(marks: F32, share_seen: float) -> F64:
 
     The strongest two are passed over, since they may be defects, and the next ones are taken to fall off exponentially.
     """
-    strongest = -np.sort(-marks.astype(np.float64), axis=0)[2:LEAST_NATURAL]
+    strongest = -np.sort(-marks.astype(np.float64), axis=0)[2 : 2 * LEAST_NATURAL]
     falling = (strongest[:-1] - strongest[-1]).mean(axis=0)
     return np.asarray(
         np.clip(strongest[0] + falling * np.log(3 / share_seen), *np.outer(NATURAL_CLEARANCE, strongest[0]))
@@ -151,7 +151,7 @@ def fit_tails(cloth: list[Area], fitted: Fitted, scale: Scale, false_per_100m: f
         count, marks = cv2.connectedComponents(outskirts.view(np.uint8))
         plain = np.bincount(marks[highest >= 1], minlength=count) > 0
         natural = _natural(scores, marks, channels, max(LEAST_NATURAL, NATURAL_PER_M2 * area_m2))
-        natural &= 2 * natural.sum() > (plain & ~natural).sum()  # among many more defects, they are thin defects
+        natural &= natural.sum() > (plain & ~natural).sum()  # among as many defects, they are thin defects
         defects = cv2.dilate((plain & ~natural)[marks].view(np.uint8), np.ones((3, 3), np.uint8)) > 0
         good = sheet.cloth & ~defects
     cloth_px = math.sqrt(peaks.shape[1]) * 2 * PART_CELLS * CELL
@@ -160,7 +160,8 @@ def fit_tails(cloth: list[Area], fitted: Fitted, scale: Scale, false_per_100m: f
     if natural.any():
         by_mark = np.zeros((count, len(channels)), np.float32)
         np.maximum.at(by_mark, marks[natural[marks]], sheet.values[:, natural[marks]].T)
-        tails = np.maximum(tails, _clear_of(by_mark[natural], area_m2 / (rarity * window_m2)))
+        answering = np.sort(by_mark[natural], axis=0)[-3] >= NEARLY * tails  # other channels keep their thresholds
+        tails = np.maximum(tails, _clear_of(by_mark[natural], area_m2 / (rarity * window_m2)) * answering)
     tails = np.maximum(tails, _on_wrinkles(fitted, sheet.names) * [c.allowance if c.broad else 1 for c in channels])
     scaled = {
         channel.name: _scaled(channel, fitted.tails[channel.name], *map(float, numbers))
