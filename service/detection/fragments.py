@@ -17,6 +17,7 @@ from weftscan.service.styles.style import LEAST_THRESHOLD
 FLOOD_FRAGMENTS = 16  # more defects than this in a tile are one region
 MOST_FRAGMENTS = 48
 OVERHANG_CELLS = 3  # by which a channel that averages along a yarn outruns a mark's end
+TEXTURE_REACH_CELLS = 2  # by which features of the weave see past a mark
 EVIDENCE = 0.08  # independent samples in one cell of a line; they add up along a faint one
 PICTURE_MARGIN_PX = 96
 WIDEST_PICTURE_PX = 768
@@ -45,7 +46,7 @@ def find_fragments(area: Area, scored: ScoreMap, detector_of: Mapping[str, str])
 
 def _traits(channel: Channel) -> tuple[int, int, bool, bool]:
     """The cells, along and across, by which its response outgrows a mark, whether it traces a yarn, and if finely."""
-    reach = int(channel.size_px / 4 / CELL) if channel.size_px else 1
+    reach = int(channel.size_px / 4 / CELL) if channel.size_px else TEXTURE_REACH_CELLS
     along, across = (reach + OVERHANG_CELLS * (channel.lies == yarn) for yarn in ("warp", "weft"))
     return along, across, bool(channel.lies and channel.size_px), bool(channel.size_px) and not channel.broad
 

@@ -33,6 +33,7 @@ def test_good_cloth_passes_and_says_what_its_selvedges_hid(background):
     assert all(7 <= width <= 20 for width in roll.selvedges_mm)
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("cause", BLINDINGS)
 @pytest.mark.parametrize("box", [(0, 0, 500, LINES), (1500, 9000, 548, LINES), (800, 9000, 400, 7000)])
 def test_a_blind_stretch_is_one_gap_with_its_cause_and_no_defect(cause, box):
@@ -107,6 +108,7 @@ def test_focus_that_falls_off_to_the_sides_as_taught_is_neither_edge_nor_gap():
     assert not roll.gaps and roll.width_mm == pytest.approx(1536 * 0.14, abs=0.1)
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("style", [lambda: of_format_1(taught()), lambda: taught(cropped=True)])
 def test_a_style_with_no_background_or_width_takes_the_margins_and_can_pass(style):
     roll = cloth().cut(0, 0, LEFT + px(15), LINES).report(style())
@@ -117,6 +119,7 @@ def test_a_style_with_no_background_or_width_takes_the_margins_and_can_pass(styl
     assert cloth().changed((0, 0, VIEW, 2000), lambda part: 255).report(style()).gaps
 
 
+@pytest.mark.system
 def test_cloth_that_fills_the_view_as_taught_can_pass_and_shows_holes_by_their_lost_weave():
     good, style = cloth(lines=36_000), taught(cropped=True)
     roll = good.cropped().report(style)

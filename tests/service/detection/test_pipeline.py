@@ -36,6 +36,7 @@ def holds_peak(planted, defect):
     return -16 <= defect.peak_x - x <= width + 16 and -16 <= defect.peak_line - line <= lines + 16
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("fabric", get_args(Fabric))
 def test_each_kind_of_defect_is_listed_once_on_a_dimmer_stretched_lot(fabric):
     source = roll(4, fabric=fabric, defects=12, seed=3, brightness=0.8, stretch=1.02)
