@@ -7,7 +7,7 @@ from weftscan.service.detection.opening_tracks import OpeningTracks
 from weftscan.service.detection.shapes import plain_name
 from weftscan.service.detection.track import Track
 from weftscan.service.model import Band, Box, Defect, DefectKind, Findings, Fragment, Gap, Progress
-from weftscan.service.styles.style import HOLE_ALWAYS_LISTED_MM, LEAST_THRESHOLD, Style
+from weftscan.service.styles.style import LEAST_THRESHOLD, Style, is_large_enough
 
 NEAR_PX = 64  # fragments this close are one defect
 DASH_PX = {"warp": 400, "weft": 640}  # and so are pieces of one yarn with this much between them
@@ -117,10 +117,8 @@ class Joiner:
         return Defect(0, track.box, track.peak.peak_x, track.peak.peak_line, track.score, (), name, edges)
 
     def _counts(self, track: Track) -> bool:
-        scale = self._style.scale
-        longer_mm = max(track.box.width * scale.mm_per_px, track.box.lines * scale.mm_per_line)
-        large_hole = HOLES in track.detectors and longer_mm >= HOLE_ALWAYS_LISTED_MM
-        return track.score >= self._threshold and (longer_mm >= self._style.least_mm or large_hole)
+        large = is_large_enough(track.box, self._style.scale, self._style.least_mm, HOLES in track.detectors)
+        return track.score >= self._threshold and large
 
     def _defect(self, track: Track, kind: DefectKind | None) -> Defect:
         if not track.number:

@@ -11,7 +11,7 @@ from dataclasses import astuple, dataclass, replace
 from weftscan.service.grading.roll import Entry, Roll
 from weftscan.service.model import Box
 from weftscan.service.storage.store import Store
-from weftscan.service.styles.style import HOLE_ALWAYS_LISTED_MM
+from weftscan.service.styles.style import is_large_enough
 
 MOST_GAINED = 5000
 
@@ -42,8 +42,7 @@ def try_settings(store: Store, roll_id: int, sensitivity: float, least_mm: float
     staying: list[Entry] = []
     lost: list[Entry] = []
     for entry in roll.entries:
-        longer_mm = max(entry.box.width * scale.mm_per_px, entry.box.lines * scale.mm_per_line)
-        large = longer_mm >= (min(least_mm, HOLE_ALWAYS_LISTED_MM) if "holes" in entry.detectors else least_mm)
+        large = is_large_enough(entry.box, scale, least_mm, "holes" in entry.detectors)
         stays = entry.added or (entry.score >= 1 / sensitivity and large)
         (staying if stays else lost).append(entry)
     entries = sorted([*staying, *gained], key=lambda entry: entry.box.line)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from weftscan.drivers.source import Scale
 from weftscan.errors import InputError
-from weftscan.service.model import Look
+from weftscan.service.model import Box, Look
 from weftscan.service.styles.quiet_marks import QuietMarks
 
 HOLE_THAT_MUST_BE_SEEN_MM = 5.0
@@ -16,6 +16,12 @@ HOLE_ALWAYS_LISTED_MM = 4.0  # whatever the least size, since the default alarm 
 LEAST_THRESHOLD = 0.5  # workers return nothing fainter on its own
 
 State = dict[str, np.ndarray]  # what one detector has learnt
+
+
+def is_large_enough(box: Box, scale: Scale, least_mm: float, hole: bool) -> bool:
+    """Whether a defect is listed under this least size."""
+    longer_mm = max(box.width * scale.mm_per_px, box.lines * scale.mm_per_line)
+    return longer_mm >= (min(least_mm, HOLE_ALWAYS_LISTED_MM) if hole else least_mm)
 
 
 @dataclass(frozen=True)
