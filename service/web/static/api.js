@@ -1,6 +1,33 @@
 // The console uses the documented API and nothing else.
 
-export class Refusal extends Error {}
+const PLAIN_WORDS = [
+  [/^Input should be less than or equal to/, "must be at most"],
+  [/^Input should be greater than or equal to/, "must be at least"],
+  [/^Input should be greater than/, "must be more than"],
+  [/^Input should be a (valid|finite) number.*/, "must be a number"],
+  [/^Input should be a valid integer.*/, "must be a whole number"],
+  [/^(Field required|String should have at least 1 character)/, "must be filled in"],
+  [/^String should have/, "must have"],
+  [/^Input should/, "must"],
+  [/^Value error,/, "is not right:"],
+];
+
+/** The daemon said no, or nothing. `field` names the value that it found fault with, if it was one. */
+export class Refusal extends Error {
+  constructor(detail, status = 0) {
+    super(detail);
+    this.status = status;
+    const [, field = "", fault] = (status === 422 && /^(\w+): (.*)/s.exec(detail)) || [];
+    this.field = field;
+    this.fault = field && PLAIN_WORDS.reduce((text, [jargon, plain]) => text.replace(jargon, plain), fault);
+    this.message = this.about(field.replace(/_(mm|m)$/, " ($1)").replaceAll("_", " "));
+  }
+
+  /** The message, calling the field by its `label`. */
+  about(label) {
+    return this.field && label ? `${label} ${this.fault}` : this.message;
+  }
+}
 
 export function url(path, query = {}) {
   const given = Object.entries(query).filter(([, value]) => value !== "" && value != null);
@@ -17,7 +44,7 @@ async function call(address, options = {}) {
   if (response.ok) return response;
   if (response.status === 401 && address !== url("session")) location.reload();
   const problem = await response.json().catch(() => ({ detail: response.statusText }));
-  throw new Refusal(problem.detail);
+  throw new Refusal(problem.detail, response.status);
 }
 
 export const get = async (path, query) => (await call(url(path, query))).json();

@@ -1,9 +1,10 @@
 // The frame round every page: login, navigation, state and alarms.
 
 import { Refusal, get, send } from "./api.js";
-import { button, empty, field, fill, form, h, notify, onChange, sentence } from "./dom.js";
+import { empty, fill, h, notify, onChange, sentence } from "./dom.js";
 import { headline, listen, startFeed } from "./feed.js";
 import { clock } from "./format.js";
+import { button, field, form } from "./forms.js";
 import { historyPage } from "./history.js";
 import { livePage } from "./live.js";
 import { reviewPage } from "./review.js";

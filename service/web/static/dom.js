@@ -22,8 +22,17 @@ export function svg(tag, attributes, ...children) {
   return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
+const identity = (control) => `${control.tagName} ${control.name || control.ariaLabel || control.textContent}`;
+
+/** Replaces the children. A control that had the focus hands it to the one of the same name or label. */
 export function fill(element, ...children) {
+  const focused = document.activeElement;
+  const hadFocus = element !== focused && element.contains(focused);
   element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  if (hadFocus) {
+    const same = [...element.querySelectorAll(focused.tagName)].find((one) => identity(one) === identity(focused));
+    (focused.isConnected ? focused : same)?.focus({ preventScroll: true });
+  }
   return element;
 }
 
@@ -37,17 +46,6 @@ export function onChange(draw) {
   };
 }
 
-/** A form that hands its values to `submit`, with the button that was pressed. */
-export function form(selector, submit, ...children) {
-  const onsubmit = (event) => {
-    event.preventDefault();
-    submit(Object.fromEntries(new FormData(event.target)), event.submitter);
-  };
-  return h(selector, { onsubmit, autocomplete: "off" }, children);
-}
-
-export const field = (label, control) => h("label.field", h("span", label), control);
-export const button = (label, onclick, kind = "") => h(`button${kind}`, { type: "button", onclick }, label);
 export const empty = (text) => h("p.empty", text);
 export const facts = (pairs) =>
   h(
@@ -91,34 +89,6 @@ export function choice(options, chosen, choose) {
     }),
   );
   return group;
-}
-
-/** A modal form. It closes once `submit` has succeeded, and shows why if it has not. */
-export function ask(title, action, submit, ...children) {
-  const refusal = h("p.refusal", { role: "alert" });
-  const send = (values) =>
-    submit(values).then(
-      () => dialog.close(),
-      (error) => fill(refusal, sentence(error.message)),
-    );
-  const dialog = h(
-    "dialog",
-    { onclose: () => dialog.remove() },
-    form(
-      "form.stack",
-      send,
-      h("h2", title),
-      children,
-      refusal,
-      h(
-        "div.actions",
-        h("button.primary", action),
-        button("Cancel", () => dialog.close()),
-      ),
-    ),
-  );
-  document.body.append(dialog);
-  dialog.showModal();
 }
 
 export function notify(text, tone = "good") {

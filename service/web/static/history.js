@@ -1,9 +1,10 @@
 // The rolls that have run, with a search.
 
 import { get, oneAtATime, quietly } from "./api.js";
-import { button, choice, empty, fill, h, table } from "./dom.js";
+import { choice, empty, fill, h, table } from "./dom.js";
 import { listen } from "./feed.js";
 import { chip, moment, number, rollName, rollVerdict } from "./format.js";
+import { button } from "./forms.js";
 
 const PAGE = 50;
 const COLUMNS = [

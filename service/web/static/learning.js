@@ -1,8 +1,9 @@
 // Shows what learning from review would do to a style, and saves it if the operator agrees.
 
 import { send } from "./api.js";
-import { ask, facts, h, notify } from "./dom.js";
+import { facts, h, notify } from "./dom.js";
 import { number } from "./format.js";
+import { ask } from "./forms.js";
 
 export async function askToLearn(style, whenSaved) {
   const learn = (save) => send("POST", "styles/learn", { name: style.name, save });

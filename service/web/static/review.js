@@ -1,9 +1,10 @@
 // Review by keyboard, worst first.
 
 import { get, oneAtATime, quietly, send } from "./api.js";
-import { ask, button, empty, facts, field, fill, h, panel, sentence, table } from "./dom.js";
+import { empty, facts, fill, h, panel, sentence, table } from "./dom.js";
 import { listen } from "./feed.js";
 import { chip, className, label, number, rate, rollName, size, verdict } from "./format.js";
+import { ask, button, field } from "./forms.js";
 import { onKey } from "./keys.js";
 import { defectMap } from "./map.js";
 import { markedPicture } from "./picture.js";

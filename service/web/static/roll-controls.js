@@ -1,9 +1,10 @@
 // Starting, queueing and ending rolls.
 
 import { get, quietly, send } from "./api.js";
-import { ask, button, field, fill, form, h, notify, onChange, panel } from "./dom.js";
+import { fill, h, notify, onChange, panel } from "./dom.js";
 import { listen } from "./feed.js";
 import { rollName, styleName } from "./format.js";
+import { ask, button, field, form } from "./forms.js";
 import { takeScan } from "./keys.js";
 
 export function askToTeach(name = "") {

@@ -1,9 +1,10 @@
 // One roll: its grade, its map and its certificates.
 
 import { bitmap, get, oneAtATime, quietly, send, url } from "./api.js";
-import { ask, button, empty, facts, field, fill, h, panel, sentence, table } from "./dom.js";
+import { empty, facts, fill, h, panel, sentence, table } from "./dom.js";
 import { listen } from "./feed.js";
 import { VERDICT_TONES, moment, number, rate, rollName, rollVerdict, styleName, verdict } from "./format.js";
+import { ask, button, field } from "./forms.js";
 import { defectMap } from "./map.js";
 
 const CLOSE_UP_M = 10;

@@ -1,9 +1,10 @@
 // Styles, and trying a sensitivity on a past roll before saving it.
 
 import { get, oneAtATime, send } from "./api.js";
-import { button, empty, facts, field, fill, h, notify, panel, table } from "./dom.js";
+import { empty, facts, fill, h, notify, panel, table } from "./dom.js";
 import { listen } from "./feed.js";
 import { chip, moment, number, rollName, verdict } from "./format.js";
+import { button, field } from "./forms.js";
 import { askToLearn } from "./learning.js";
 import { defectMap } from "./map.js";
 import { askToTeach } from "./roll-controls.js";

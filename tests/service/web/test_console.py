@@ -125,7 +125,7 @@ def test_logging_in_then_reviewing_by_keyboard_alone(page, serve, stocked):
     page.get_by_label("Name").fill("ana")
     page.get_by_label("Password").fill("wrong")
     press(page, "Log in")
-    expect(page.locator("#notices")).to_contain_text("Wrong name or password")
+    expect(page.locator(".refusal")).to_contain_text("Wrong name or password")
     page.get_by_label("Password").fill("long enough")
     press(page, "Log in")
     expect(page.locator(".enlarged image")).to_be_attached()
