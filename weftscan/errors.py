@@ -8,6 +8,10 @@ class InputError(Exception):
     """A fault in what the user gave. The message is one line that names the file or value, and the cause."""
 
 
+class Conflict(InputError):
+    """A command that does not fit how things stand now, as when somebody else has changed what it acts on."""
+
+
 @contextmanager
 def refusing(name: object) -> Iterator[None]:
     """Raise what goes wrong inside as an InputError that names `name`."""

@@ -11,7 +11,7 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from weftscan import VERSION
-from weftscan.errors import InputError
+from weftscan.errors import Conflict, InputError
 from weftscan.service.ipc.control import KeeperLink, KeeperUnreachable
 from weftscan.service.storage.store import NotFound, storable
 from weftscan.service.web.api import defects, health, line, rolls, session, styles
@@ -25,6 +25,7 @@ STATIC = Path(__file__).with_name("static")
 MOST_BODY_BYTES = 16 << 10
 STATUSES: dict[type[Exception], int] = {
     NotFound: 404,
+    Conflict: 409,
     InputError: 400,
     RequestValidationError: 422,
     TooManyFailures: 429,
@@ -37,6 +38,7 @@ PROBLEMS = {
     401: "A login is needed",
     403: "Not for this role, host name or origin",
     404: "No such thing",
+    409: "What it acts on is not as the request says",
     422: "A value is not valid",
     429: "Too many wrong passwords",
     503: "The daemon or its disk does not answer",
