@@ -10,6 +10,7 @@ from weftscan.errors import InputError
 
 FILE = "rolls.sqlite"
 MIGRATIONS = Path(__file__).with_name("migrations")
+LEAST_SQLITE = (3, 35)  # for RETURNING, and upserts that name no key
 WAIT_S = 10.0  # for another writer
 LOG_BYTES = 32 << 20  # the write-ahead log shrinks back to this
 
@@ -54,6 +55,9 @@ def _migrate(db: sqlite3.Connection, data: Path) -> None:
 
 def connect(data: Path) -> sqlite3.Connection:
     """A connection in autocommit mode to the database in `data`, which is made or brought up to date first."""
+    if sqlite3.sqlite_version_info < LEAST_SQLITE:
+        needed = ".".join(map(str, LEAST_SQLITE))
+        raise InputError(f"this Python has SQLite {sqlite3.sqlite_version}, and weftscan needs {needed} or later")
     try:
         data.mkdir(parents=True, exist_ok=True)
         db = sqlite3.connect(data / FILE, timeout=WAIT_S, isolation_level=None, check_same_thread=False)
