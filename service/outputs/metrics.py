@@ -11,6 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from weftscan import VERSION
+from weftscan.drivers.source import LossCause
 from weftscan.service.ipc.control import LiveState, Status
 from weftscan.service.ipc.messages import Health
 from weftscan.service.model import Band, DefectKind, GapCause
@@ -55,8 +56,8 @@ class Metrics(Collector):
         )
         self._inspected_m = self._bare_m = 0.0
         self._resent = 0
-        self._uninspected_m = Tally(GapCause.OVERLOAD, GapCause.INSPECTION_FAILED, GapCause.NO_STYLE)
-        self.defects = Tally(DefectKind.HOLE)
+        self._uninspected_m = Tally(*GapCause, *LossCause)
+        self.defects = Tally(*DefectKind)
         self.stage_seconds = Tally("acquire", "worker", "join", "store")
         self.restarts = Tally("acquisition", "worker", "background")
         self.dropped = Tally("malformed", "oversized", "unkeyed", "unexpected", "refused", "disconnected")
