@@ -1,57 +1,148 @@
 #!/bin/sh
-# Installs or upgrades weftscan from this checkout, or from the wheel given. Run it as root, as often as you like:
-# it keeps the settings and the data. With DESTDIR set it only lays the files out under that folder.
+# Installs or upgrades weftscan from this checkout, or from the wheel given. With --back it returns to the version
+# before. Run it as root, as often as you like: it keeps the settings and the data.
+# PYTHON names the interpreter. With DESTDIR set it only lays the files out under that folder.
 set -eu
 umask 022
 
 deploy=$(cd "$(dirname "$0")" && pwd)
-package=${1:-$deploy/..}
 root=${DESTDIR:-}
 prefix=$root/opt/weftscan
+versions=$prefix-versions
 settings=$root/etc/weftscan/weftscan.toml
+data=/var/lib/weftscan
+cache=/var/cache/weftscan
+in_use=$(basename "$(readlink "$prefix" || true)")
 
-if [ -z "$root" ] && [ "$(id -u)" != 0 ]; then
-    echo "install.sh: run it as root" >&2
+refuse() {
+    echo "install.sh: $*" >&2
     exit 2
-fi
+}
 
-# The new version is built beside the one in use and switched to at the end, so a failure changes nothing.
-mkdir -p "$prefix-versions"
-fresh=$(mktemp -d "$prefix-versions/XXXXXXXX")
-trap 'rm -rf "$fresh"' EXIT
-chmod 755 "$fresh"
-"${PYTHON:-python3}" -m venv "$fresh"
-"$fresh/bin/pip" install --quiet --constraint "$deploy/../constraints.txt" "$package"
+# Runs a version's command as the service would, so that it fills the service's cache. The line keeps its time.
+as_service() {
+    version=$1
+    shift
+    nice runuser -u weftscan -- env -C / -u NUMBA_CACHE_DIR CACHE_DIRECTORY=$cache WEFTSCAN_DATA=$data \
+        "$versions/$version/bin/weftscan" "$@"
+}
 
-install -D -m 644 -t "$root/etc/systemd/system" "$deploy"/systemd/*.service
-install -D -m 644 -t "$root/etc/sysctl.d" "$deploy/network/60-weftscan.conf"
-mkdir -p "$(dirname "$settings")"
-if [ ! -e "$settings" ]; then
-    "$fresh/bin/weftscan" config "$settings"
-    chmod 640 "$settings"
-fi
+# Prints the real path of the interpreter, if the service can use it.
+usable_python() {
+    "${PYTHON:-python3}" -I - <<'EOF'
+import os, sqlite3, sys
 
-previous=$(readlink "$prefix" || true)
-ln -sfn "weftscan-versions/${fresh##*/}" "$prefix"
-trap - EXIT
+python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
+hidden = ("/home/", "/root/", "/run/user/", "/tmp/", "/var/tmp/")
+for holds, fault in (
+    (sys.version_info >= (3, 11), "is older than 3.11"),
+    (sqlite3.sqlite_version_info >= (3, 35), "has SQLite " + sqlite3.sqlite_version + ", and 3.35 is needed"),
+    (
+        not any((os.path.realpath(path) + "/").startswith(hidden) for path in (python, sys.base_prefix)),
+        "is in a folder that ProtectHome or PrivateTmp hides from the service",
+    ),
+):
+    if not holds:
+        sys.exit("install.sh: " + python + " " + fault + "; name another, as in PYTHON=/usr/bin/python3")
+print(python)
+EOF
+}
 
-if [ -z "$root" ]; then
+version_of() {
+    if [ -d "$1" ]; then
+        sed -n 's/^VERSION = .*"\(.*\)"$/\1/p' "$1/weftscan/__init__.py"
+    else
+        basename "$1" .tar.gz | cut -d- -f2
+    fi
+}
+
+prepare_machine() {
     id weftscan >/dev/null 2>&1 ||
-        useradd --system --user-group --home-dir /var/lib/weftscan --shell /usr/sbin/nologin weftscan
+        useradd --system --user-group --home-dir $data --shell /usr/sbin/nologin weftscan
     chgrp -R weftscan /etc/weftscan
     chmod -R g+rX /etc/weftscan
-    install -d -o weftscan -g weftscan -m 750 /var/lib/weftscan
-    ln -sfn "$prefix/bin/weftscan" /usr/local/bin/weftscan
-    sysctl --quiet --load /etc/sysctl.d/60-weftscan.conf
-    systemctl daemon-reload
-    systemctl try-restart weftscan.service 'weftscan-worker@*.service'
-fi
+    install -d -o weftscan -g weftscan -m 750 $data $cache
+    sysctl --quiet --load "$deploy/network/60-weftscan.conf" ||
+        echo "install.sh: the socket buffers could not be raised, so cameras may lose frames until they are" >&2
+}
 
-# The version before this one stays, to go back to.
-for version in "$prefix-versions"/*; do
-    case ${version##*/} in
-    "${fresh##*/}" | "${previous##*/}") ;;
-    *) rm -rf "$version" ;;
-    esac
-done
-echo "Installed. Check $settings, then: systemctl enable --now weftscan"
+# Each version keeps its own units, so that going back restores them.
+switch_to() {
+    if [ -d "$versions/$1/units" ]; then
+        install -D -m 644 -t "$root/etc/systemd/system" "$versions/$1"/units/*.service
+    fi
+    ln -sfn "${versions##*/}/$1" "$prefix.new"
+    mv -T "$prefix.new" "$prefix"
+    trap - EXIT
+    for version in "$versions"/*; do
+        case ${version##*/} in
+        "$1" | "$in_use") ;;
+        *) rm -rf "$version" ;;
+        esac
+    done
+    if [ -n "$in_use" ]; then
+        ln -sfn "${versions##*/}/$in_use" "$prefix-before"
+    fi
+    if [ -z "$root" ]; then
+        ln -sfn "$prefix/bin/weftscan" /usr/local/bin/weftscan
+        systemctl daemon-reload
+        systemctl try-restart weftscan.service 'weftscan-worker@*.service' ||
+            refuse "$1 is installed but did not start: see journalctl -u weftscan, or run install.sh --back"
+    fi
+}
+
+# The new version is built, compiled and tried beside the one in use, so a failure leaves that one as it was.
+install_new() {
+    [ -f "$1" ] || [ -f "$1/weftscan/__init__.py" ] || refuse "$1: neither a wheel nor a checkout of weftscan"
+    python=$(usable_python) || exit 2
+    fresh=$(version_of "$1")-$(date +%Y%m%d-%H%M%S)
+    mkdir -p "$versions"
+    mkdir "$versions/$fresh"
+    trap 'rm -rf "${versions:?}/$fresh"' EXIT
+    trap 'exit 130' HUP INT TERM
+    "$python" -m venv "$versions/$fresh"
+    nice "$versions/$fresh/bin/pip" install --quiet --constraint "$deploy/../constraints.txt" "$(realpath "$1")"
+    install -D -m 644 -t "$versions/$fresh/units" "$deploy"/systemd/*.service
+    install -D -m 644 -t "$root/etc/sysctl.d" "$deploy/network/60-weftscan.conf"
+    if [ ! -e "$settings" ]; then
+        mkdir -p "$(dirname "$settings")"
+        "$versions/$fresh/bin/weftscan" config "$settings"
+        chmod 640 "$settings"
+    fi
+    if [ -z "$root" ]; then
+        prepare_machine
+        echo "Compiling the kernels"
+        as_service "$fresh" compile
+        if [ "$(systemctl is-active weftscan.service 2>/dev/null)" = active ]; then
+            as_service "$fresh" config --check "$settings" ||
+                refuse "$fresh would not start with these settings, so $in_use goes on running"
+        fi
+    fi
+    switch_to "$fresh"
+    if [ -n "$in_use" ]; then
+        echo "Upgraded from $in_use to $fresh. To return: install.sh --back"
+    else
+        echo "Installed $fresh. Check $settings, then: systemctl enable --now weftscan"
+    fi
+}
+
+go_back() {
+    [ -x "$prefix-before/bin/weftscan" ] || refuse "there is no earlier version to go back to"
+    before=$(basename "$(readlink "$prefix-before")")
+    if [ -z "$root" ] && [ -e $data/rolls.sqlite ]; then
+        as_service "$before" rolls >/dev/null ||
+            refuse "$before cannot open the database, so $in_use stays; docs/deployment.md says how to go back"
+    fi
+    switch_to "$before"
+    echo "Went back from $in_use to $before"
+}
+
+if [ -z "$root" ]; then
+    [ "$(id -u)" = 0 ] || refuse "run it as root"
+    systemctl daemon-reload || refuse "systemd does not answer"
+fi
+case ${1:-} in
+--back) go_back ;;
+-*) refuse "$1: give a wheel, --back or nothing" ;;
+*) install_new "${1:-$deploy/..}" ;;
+esac

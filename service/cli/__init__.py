@@ -23,6 +23,7 @@ COMMANDS = {
     "run": "Run the daemon until it is stopped.",
     "status": "Say what the daemon is doing. Exits with 3 if none is running.",
     "worker": "Run one worker.",
+    "compile": "Compile the kernels now, so that the first start does not have to.",
     "keys": "Make the keys for workers on other machines.",
     "config": "Write a commented settings file, or check one that exists.",
     "cameras": "List cameras, or check the light and focus of a line's.",

@@ -1,6 +1,7 @@
 """`weftscan inspect`."""
 
 import operator
+import os
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -60,7 +61,7 @@ def command(
     )
     job = partial(_inspect_and_draw, inspect, overlay)
     # A roll keeps every core busy by itself. An image is too short for that.
-    threads = CORES if taught and all(Path(text).is_file() for text in sources) else 1
+    threads = CORES if taught and all(os.path.isfile(text) for text in sources) else 1
     for roll in _on_cluster(sources, job, cluster) if cluster else _here(sources, job, threads):
         print(roll.to_json() if as_json else roll_text(roll), flush=True)
 
@@ -95,7 +96,7 @@ def _on_cluster(texts: list[str], job: Callable[[str], RollReport], address: str
             print(f"{address} has no workers yet; waiting for one", file=sys.stderr)
         # As a task and not as scattered data, so that it can be made again when the worker that holds it dies.
         shared = client.submit(_itself, job)
-        paths = [str(Path(text).absolute()) if Path(text).exists() else text for text in texts]
+        paths = [str(Path(text).absolute()) if os.path.exists(text) else text for text in texts]
         for text, future in zip(
             texts, client.map(operator.call, [shared] * len(paths), paths, pure=False), strict=True
         ):

@@ -1,6 +1,7 @@
 """`weftscan teach`."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -34,7 +35,7 @@ def command(
 ) -> None:
 
     check_name(name)
-    if Path(name).is_file() and Path(name).suffix:
+    if Path(name).suffix and os.path.isfile(name):
         raise InputError(f"{name}: is a file; the style's name comes first")
     lesson = api.learn(name, [*sources], mm_per_px, mm_per_line, false_per_100m, show)
     style, fit = api.save_style(lesson.style, name, data), lesson.fit

@@ -19,6 +19,7 @@ from weftscan.service.ipc.shared_pixels import inherited_memory, pixels_at
 from weftscan.service.ipc.wire import Malformed
 from weftscan.service.model import Findings, GapCause
 from weftscan.service.styles.files import style_from_bytes
+from weftscan.service.teaching.warm_up import warm_up_detectors
 
 IDLE_MS = 1000
 HEARTBEAT_MS = 5000  # ZeroMQ's own, to notice a service whose machine vanished without hanging up
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 def work(endpoint: str, keys: Path | None = None) -> None:
     """Serve for ever, through any restart of the service."""
     socket = _connect(endpoint, keys)
+    warm_up_detectors()  # before its first word, which tells the service that it is ready
     name = worker_name(os.getpid())
     memory = inherited_memory()
     detectors: dict[str, TileInspector] = {}
