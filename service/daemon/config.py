@@ -72,6 +72,12 @@ class Config(Section):
         description="Where styles and rolls are kept. --data overrides it.",
         examples=["/var/lib/weftscan"],
     )
+    machine: str = Field(
+        default="",
+        max_length=40,
+        pattern=r"^[^\p{C}]*$",
+        description="This machine's name in its records. Empty: the computer's name and a mark of the database's own.",
+    )
     style: str = Field(default="", description="The style to start with. Empty: that of the last roll.")
     line: LineSettings | None = Field(default=None, description="The cameras, or a recording in their place. Required.")
     recording: RecordingSettings = Field(

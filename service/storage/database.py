@@ -7,12 +7,34 @@ from contextlib import closing
 from pathlib import Path
 
 from weftscan.errors import InputError
+from weftscan.service.storage.reserve import release_reserve
 
 FILE = "rolls.sqlite"
 MIGRATIONS = Path(__file__).with_name("migrations")
 LEAST_SQLITE = (3, 35)  # for RETURNING, and upserts that name no key
 WAIT_S = 10.0  # for another writer
 LOG_BYTES = 32 << 20  # the write-ahead log shrinks back to this
+
+
+def is_out_of_room(error: sqlite3.Error) -> bool:
+    """A full disk shows as any of these, according to the file that could not grow."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+
+
+def is_damage(error: BaseException) -> bool:
+    """SQLite's reports of a damaged file are the only errors of exactly this class."""
+    return type(error) is sqlite3.DatabaseError
+
+
+def explain(error: sqlite3.Error, data: Path) -> str:
+    """One line for the user."""
+    if is_damage(error):
+        return (
+            f"{data / FILE}: {error}. To restore it, stop the service, move {FILE}* aside, "
+            f"and copy {FILE} from the newest backup"
+        )
+    return f"{data / FILE}: {error}"
 
 
 def copy_database(db: sqlite3.Connection, target: Path) -> None:
@@ -53,6 +75,21 @@ def _migrate(db: sqlite3.Connection, data: Path) -> None:
         os.close(folder)
 
 
+def _open(data: Path) -> sqlite3.Connection:
+    db = sqlite3.connect(data / FILE, timeout=WAIT_S, isolation_level=None, check_same_thread=False)
+    try:
+        _migrate(db, data)
+        db.execute("PRAGMA journal_mode = WAL")  # a restored backup comes without
+        db.executescript(
+            f"PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = {LOG_BYTES}"
+        )
+    except BaseException:
+        db.close()
+        raise
+    db.row_factory = sqlite3.Row
+    return db
+
+
 def connect(data: Path) -> sqlite3.Connection:
     """A connection in autocommit mode to the database in `data`, which is made or brought up to date first."""
     if sqlite3.sqlite_version_info < LEAST_SQLITE:
@@ -60,17 +97,13 @@ def connect(data: Path) -> sqlite3.Connection:
         raise InputError(f"this Python has SQLite {sqlite3.sqlite_version}, and weftscan needs {needed} or later")
     try:
         data.mkdir(parents=True, exist_ok=True)
-        db = sqlite3.connect(data / FILE, timeout=WAIT_S, isolation_level=None, check_same_thread=False)
         try:
-            _migrate(db, data)
-            db.execute("PRAGMA journal_mode = WAL")  # a restored backup comes without
-        except BaseException:
-            db.close()
-            raise
+            return _open(data)
+        except sqlite3.Error as error:
+            if not (is_out_of_room(error) and release_reserve(data)):
+                raise
+            return _open(data)
     except OSError as error:
         raise InputError(f"{data}: {error.strerror}") from None
     except sqlite3.Error as error:
-        raise InputError(f"{data / FILE}: {error}") from None
-    db.row_factory = sqlite3.Row
-    db.executescript(f"PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = {LOG_BYTES}")
-    return db
+        raise InputError(explain(error, data)) from None

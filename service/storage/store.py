@@ -15,7 +15,7 @@ from weftscan.service.grading.grade import Grade, Verdict, grade_roll
 from weftscan.service.grading.roll import Entry, Roll, State, Stretch, StyleFacts, unnumbered
 from weftscan.service.grading.rules import Rules
 from weftscan.service.model import Box, Gap, Picture
-from weftscan.service.storage.database import connect
+from weftscan.service.storage.database import connect, explain, is_damage
 from weftscan.service.storage.width_log import settle
 
 MOST_INTEGER = 2**63 - 1
@@ -86,8 +86,10 @@ class Store:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         self.close()
+        if isinstance(error, sqlite3.OperationalError) or (isinstance(error, sqlite3.Error) and is_damage(error)):
+            raise InputError(explain(error, self.data)) from None
 
     def close(self) -> None:
         self.db.close()

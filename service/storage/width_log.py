@@ -42,7 +42,7 @@ class WidthLog:
         self._origin = first_line
         self._scale = scale
         self._stretch: Stretch | None = None
-        self._last_gap = last_gap
+        self.last_gap = last_gap
         self._open_gaps: dict[tuple[str, bool, int, int], tuple[int, Gap]] = {}
 
     @property
@@ -80,9 +80,9 @@ class WidthLog:
                 self.gaps[number] = replace(gap, box=box.union(other))
                 self._open_gaps[key] = number, self.gaps[number]
                 return
-        self._last_gap += 1
-        self.gaps[self._last_gap] = gap
-        self._open_gaps[gap.cause, gap.length_known, box.x, box.width] = self._last_gap, gap
+        self.last_gap += 1
+        self.gaps[self.last_gap] = gap
+        self._open_gaps[gap.cause, gap.length_known, box.x, box.width] = self.last_gap, gap
 
     def _continues(self, last: Stretch, new: Stretch) -> bool:
         """A step in the width starts another stretch, so that no mean hides it."""

@@ -1,28 +1,27 @@
 """Writes a running roll to the store. It is the keeper's, so it does little and never waits long."""
 
-import json
 import sqlite3
 import time
-from dataclasses import asdict
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from weftscan.drivers.images import encode_image
 from weftscan.errors import InputError
-from weftscan.service.grading.roll import LINE, Entry, State, StyleFacts
-from weftscan.service.grading.rules import METRIC, Rules
+from weftscan.service.grading.roll import Entry, State, StyleFacts
 from weftscan.service.model import Box, Gap, GapCause, Picture, Progress
+from weftscan.service.storage.database import is_out_of_room
 from weftscan.service.storage.near_misses import put_near_misses
 from weftscan.service.storage.overview import OverviewCutter
 from weftscan.service.storage.reserve import release_reserve
+from weftscan.service.storage.roll_row import RollRow
 from weftscan.service.storage.store import Store, storable
 from weftscan.service.storage.width_log import WidthLog
 
-MOST_WAITING = 2000  # defects kept in memory while the disk refuses them; gaps likewise
-WAIT_MS = 200  # for another writer, before the keeper carries on and tries again later
-RETRY_S = 0.5
+MOST_WAITING = 2000  # defects kept in memory while the disk refuses them; gaps and near misses likewise
+MOST_PICTURE_BYTES = 32 << 20  # of pictures and overviews that wait with them
+WAIT_S = 0.2  # for another writer, before the keeper carries on and tries again later
 
 PUT_DEFECT = """
     INSERT INTO defects (roll, number, x, line, width, lines, peak_x, peak_line, score, detectors, plain_name,
@@ -46,57 +45,67 @@ def put_entry(db: sqlite3.Connection, roll_id: int, entry: Entry) -> None:
 
 
 class RollWriter:
-    """Takes the progress of one joiner, in the source's own lines. Make one with `start` or `resume`."""
+    """Takes the progress of one joiner, in the source's own lines, and holds it until the store takes it.
 
-    def __init__(self, store: Store, roll_id: int, first_line: int | None = None) -> None:
-        self.roll_id = roll_id
-        self.failing = False
+    The roll begins at `first_line`, or with the first band. A roll that goes on has the counts of its record so far.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        row: RollRow,
+        first_line: int | None = None,
+        *,
+        lines: int = 0,
+        last_gap: int = 0,
+        last_defect: int = 0,
+    ) -> None:
+        self.row = row
+        self.recording = ""  # the folder of raw strips that is yet to be tied to the roll
         self._store = store
-        row, self._style = store.row(roll_id), store.roll(roll_id, entries=False).style
-        last_gap = store.db.execute("SELECT max(number) FROM gaps WHERE roll = ?", (roll_id,)).fetchone()[0]
-        self._width_log = WidthLog(self._style.scale, first_line, row["lines"], last_gap or 0)
-        self._width_log.width_px = row["width_px"]
-        self._earlier_defects: int = row["last_defect"]
+        self._width_log = WidthLog(row.style.scale, first_line, lines, last_gap)
+        self._earlier_defects = self._last_defect = last_defect
         self._entries: dict[int, Entry] = {}  # these and their pictures go by the joiner's numbers
-        self._pictures: dict[int, Picture] = {}
+        self._pictures: dict[int, tuple[int, int, bytes]] = {}
         self._absorbed: set[int] = set()
         self._near: list[Entry] = []
         self._overview = OverviewCutter()
-        self._tried = 0.0
-        store.db.execute(f"PRAGMA busy_timeout = {WAIT_MS}")
+        self._state: State | None = None  # that the next commit gives the roll
+        self._ended: float | None = None
+        self._room_for_pictures = True
 
     @classmethod
-    def start(
-        cls,
-        store: Store,
-        style: StyleFacts,
-        number: str = "",
-        lot: str = "",
-        rules: Rules = METRIC,
-        source: str = LINE,
-        first_line: int | None = None,
-    ) -> Self:
-        """Open a new roll at `first_line`, or with the first band. Without a number it is given one."""
-        facts = storable(style.name), style.version, json.dumps(asdict(style)), style.scale.mm_per_line
-        with store.transaction():
-            (roll_id,) = store.db.execute(
-                """INSERT INTO rolls (number, run, lot, source, style, style_version, style_facts, mm_per_line, rules,
-                started) VALUES ('', 0, '', ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
-                (storable(source), *facts, json.dumps(asdict(rules)), time.time()),
-            ).fetchall()[0]
-            store.rename(roll_id, number, lot)
-        return cls(store, roll_id, first_line)
+    def start(cls, store: Store, style: StyleFacts, *details: Any, **named: Any) -> Self:
+        """Open a new roll now. The arguments are those of `RollRow`."""
+        writer = cls(store, RollRow(style, *details, **named))
+        writer.commit()
+        return writer
 
     @classmethod
     def resume(cls, store: Store, roll_id: int, cause: str) -> Self:
-        """Carry on where the record ends, after a gap of unknown length. The next band may have any line number."""
-        if store.header(roll_id).state == "ended":
+        """Carry on where the stored record ends, after a gap of unknown length. The next band may have any line."""
+        row, style = store.row(roll_id), store.roll(roll_id, entries=False).style
+        if row["state"] == "ended":
             raise InputError(f"the roll with id {roll_id} has ended")
-        writer = cls(store, roll_id)
-        width_log = writer._width_log
-        width_log.add_gap(Gap(Box(0, width_log.lines, width_log.width_px, 0), cause, length_known=False))
-        writer._write("open")
+        (last_gap,) = store.db.execute("SELECT max(number) FROM gaps WHERE roll = ?", (roll_id,)).fetchone()
+        counts = {"lines": row["lines"], "last_gap": last_gap or 0, "last_defect": row["last_defect"]}
+        writer = cls(store, RollRow(style, row["number"], id=roll_id), **counts)
+        writer._reopen(cause, row["width_px"])
         return writer
+
+    def successor(self, cause: str) -> Self:
+        """As `resume`, from where this writer ends. It must not commit before this one has stored all."""
+        width_log = self._width_log
+        counts = {"lines": width_log.lines, "last_gap": width_log.last_gap, "last_defect": self._last_defect}
+        writer = type(self)(self._store, self.row, **counts)
+        writer._reopen(cause, width_log.width_px)
+        return writer
+
+    @property
+    def roll_id(self) -> int:
+        """Known once something has been written."""
+        assert self.row.id is not None
+        return self.row.id
 
     @property
     def lines(self) -> int:
@@ -104,6 +113,11 @@ class RollWriter:
 
     def stored_number(self, joiner_number: int) -> int:
         return joiner_number + self._earlier_defects
+
+    def mark_unknown(self, cause: str) -> None:
+        """Stage a gap of unknown length where the record ends."""
+        width_log = self._width_log
+        width_log.add_gap(Gap(Box(0, width_log.lines, width_log.width_px, 0), cause, length_known=False))
 
     def stage(self, progress: Progress, overview: NDArray[np.uint8] | None = None) -> None:
         """Take a band into the next commit."""
@@ -113,36 +127,51 @@ class RollWriter:
             self._entries, lambda defect: Entry.of(defect, width_log.origin, self.stored_number(defect.number))
         )
         progress.update(
-            self._pictures, lambda defect: (not self.failing and defect.picture) or self._pictures.get(defect.number)
+            self._pictures, lambda defect: self._packed(defect.picture) or self._pictures.get(defect.number)
         )
+        self._last_defect = max([self._last_defect, *(self.stored_number(each.number) for each in progress.defects)])
         self._absorbed.update(map(self.stored_number, progress.absorbed))
-        if not self.failing:
+        if len(self._near) < MOST_WAITING:
             self._near += (Entry.of(miss, width_log.origin, 0) for miss in progress.near)
-        if overview is not None and not self.failing:
+        if overview is not None and self._room_for_pictures:
             self._overview.add(band.first_line - width_log.origin, band.lines, overview)
 
-    def commit(self) -> list[Entry]:
-        """Store what is staged and return its defects, which may then be announced.
-
-        A disk that refuses sets `failing`. The backlog is tried again on later calls, and what outgrows it is a gap.
-        """
-        if not self.failing or time.monotonic() - self._tried >= RETRY_S:
-            try:
-                return self._write()
-            except sqlite3.OperationalError:
-                self.failing, self._tried = True, time.monotonic()
-        self._shed()
-        return []
-
-    def suspend(self) -> list[Entry]:
-        """Store the rest and leave the roll to be resumed. Raises sqlite3.Error if it cannot."""
-        return self._write("suspended")
+    def stage_end(self, suspend: bool = False) -> None:
+        """Have the next commit end the roll as of now, or leave it to be resumed."""
+        self._state, self._ended = ("suspended", None) if suspend else ("ended", time.time())
+        self._overview.cut()
 
     def end(self) -> list[Entry]:
         """Store the rest and end the roll. Raises sqlite3.Error if it cannot, and the roll stays open."""
-        return self._write("ended")
+        self.stage_end()
+        return self.commit()
 
-    def _shed(self) -> None:
+    def commit(self, wait_s: float = WAIT_S) -> list[Entry]:
+        """Store what is staged and return its defects, which may then be announced.
+
+        Raises sqlite3.Error if the store refuses, and it all stays staged.
+        """
+        self._store.db.execute(f"PRAGMA busy_timeout = {round(1000 * wait_s)}")
+        try:
+            self._transact(with_pictures=True)
+        except sqlite3.Error as error:
+            if not is_out_of_room(error):
+                raise
+            # The record matters more than its pictures, and this is what the reserve is kept for.
+            self._transact(with_pictures=release_reserve(self._store.data))
+        stored, width_log = list(self._entries.values()), self._width_log
+        for staged in (self._entries, self._absorbed, self._near, width_log.stretches, width_log.gaps):
+            staged.clear()
+        self.drop_pictures()
+        self.recording, self._state, self._room_for_pictures = "", None, True
+        return stored
+
+    def drop_pictures(self) -> None:
+        self._pictures.clear()
+        self._overview.parts.clear()
+
+    def shed(self) -> None:
+        """Turn what outgrows the memory for it into a gap. Call it whenever a commit is refused or put off."""
         width_log = self._width_log
         if max(len(self._entries), len(self._absorbed), len(width_log.gaps)) > MOST_WAITING:
             lost = [gap.box for gap in width_log.gaps.values()] + [entry.box for entry in self._entries.values()]
@@ -153,73 +182,61 @@ class RollWriter:
             self._entries.clear()
             self._absorbed.clear()
             self._pictures.clear()
+        held = sum(len(content) for *_, content in (*self._pictures.values(), *self._overview.parts))
+        self._room_for_pictures = held < MOST_PICTURE_BYTES
 
-    def _write(self, state: State | None = None) -> list[Entry]:
-        self._tried = time.monotonic()
-        if state:
-            self._overview.cut()
-        try:
-            self._transact(state)
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-                raise
-            # The record matters more than its pictures, and this is what the reserve is kept for.
-            if not release_reserve(self._store.data):
-                self._pictures.clear()
-                self._overview.parts.clear()
-            self._transact(state)
-        stored = list(self._entries.values())
-        width_log = self._width_log
-        for staged in (self._entries, self._pictures, self._absorbed, width_log.stretches, width_log.gaps):
-            staged.clear()
-        self._overview.parts.clear()
-        self._near.clear()
-        self.failing = False
-        return stored
+    def _reopen(self, cause: str, width_px: int) -> None:
+        self._width_log.width_px, self._state = width_px, "open"
+        self.mark_unknown(cause)
 
-    def _transact(self, state: State | None) -> None:
-        db, roll_id, width_log = self._store.db, self.roll_id, self._width_log
-        pictures = [
-            (
-                roll_id,
-                self.stored_number(number),
-                int(picture.x),
-                int(picture.line - width_log.origin),
-                encode_image(picture.pixels),
-            )
-            for number, picture in self._pictures.items()
-        ]
+    def _packed(self, picture: Picture | None) -> tuple[int, int, bytes] | None:
+        if picture is None or not self._room_for_pictures:
+            return None
+        return int(picture.x), int(picture.line - self._width_log.origin), encode_image(picture.pixels)
+
+    def _transact(self, with_pictures: bool) -> None:
+        store, db, width_log = self._store, self._store.db, self._width_log
         # What is announced must survive a power cut. Clean cloth need not: the roll resumes with a gap anyway.
-        db.execute(f"PRAGMA synchronous = {'FULL' if state or self._entries else 'NORMAL'}")
-        with self._store.transaction():
+        announced = self._state or self._entries or self.row.id is None
+        db.execute(f"PRAGMA synchronous = {'FULL' if announced else 'NORMAL'}")
+        with store.transaction():
+            roll_id = self.row.id or self.row.insert(store)
+            if self.recording:
+                store.attach_recording(roll_id, self.recording)
+            finished = self._finish_growing(roll_id) if self._state == "open" else []
             for entry in self._entries.values():
                 put_entry(db, roll_id, entry)
-            db.executemany("INSERT OR REPLACE INTO pictures VALUES (NULL, ?, ?, ?, ?, ?)", pictures)
+            if with_pictures:
+                self._put_pictures(roll_id)
             db.executemany("DELETE FROM defects WHERE roll = ? AND number = ?", [(roll_id, n) for n in self._absorbed])
-            finished = [entry.number for entry in self._entries.values() if not entry.growing]
-            if state:
-                # What was cut short was never seen whole, so nothing excuses it.
-                query = "UPDATE defects SET growing = 0, harmless = 0 WHERE roll = ? AND growing RETURNING number"
-                finished += [number for (number,) in db.execute(query, (roll_id,))]
-                query = "UPDATE rolls SET state = ?1, ended = iif(?1 = 'ended', ?2, NULL) WHERE id = ?3"
-                db.execute(query, (state, time.time(), roll_id))
-            kinds = ("outline", "classify") if self._style.classifier else ("outline",)
+            finished += [entry.number for entry in self._entries.values() if not entry.growing]
+            if self._state in ("suspended", "ended"):
+                finished += self._finish_growing(roll_id)
+            kinds = ("outline", "classify") if self.row.style.classifier else ("outline",)
             db.executemany(ADD_JOB, [(kind, roll_id, number) for kind in kinds for number in finished])
-            self._put_cloth()
+            self._put_cloth(roll_id)
             put_near_misses(db, roll_id, self._near)
             db.execute(
-                """UPDATE rolls SET lines = ?, width_px = ?, last_defect = max(last_defect, ?), changes = changes + 1
-                WHERE id = ?""",
-                (
-                    int(width_log.lines),
-                    int(width_log.width_px),
-                    self.stored_number(max(self._entries, default=0)),
-                    roll_id,
-                ),
+                """UPDATE rolls SET lines = ?, width_px = ?, last_defect = ?, state = coalesce(?, state), ended = ?,
+                changes = changes + 1 WHERE id = ?""",
+                (int(width_log.lines), int(width_log.width_px), self._last_defect, self._state, self._ended, roll_id),
             )
+        self.row.id = roll_id
 
-    def _put_cloth(self) -> None:
-        db, roll_id = self._store.db, self.roll_id
+    def _finish_growing(self, roll_id: int) -> list[int]:
+        """What was cut short was never seen whole, so nothing excuses it."""
+        query = "UPDATE defects SET growing = 0, harmless = 0 WHERE roll = ? AND growing RETURNING number"
+        return [number for (number,) in self._store.db.execute(query, (roll_id,))]
+
+    def _put_pictures(self, roll_id: int) -> None:
+        db = self._store.db
+        pictures = [(roll_id, self.stored_number(number), *picture) for number, picture in self._pictures.items()]
+        db.executemany("INSERT OR REPLACE INTO pictures VALUES (NULL, ?, ?, ?, ?, ?)", pictures)
+        parts = [(roll_id, *part) for part in self._overview.parts]
+        db.executemany("INSERT OR REPLACE INTO overviews VALUES (?, ?, ?, ?)", parts)
+
+    def _put_cloth(self, roll_id: int) -> None:
+        db = self._store.db
         for part in self._width_log.stretches.values():
             values = roll_id, int(part.line), int(part.lines), part.kind, float(part.left), float(part.right)
             db.execute(
@@ -230,5 +247,3 @@ class RollWriter:
             box = map(int, (gap.box.x, gap.box.line, gap.box.width, gap.box.lines))
             query = "INSERT OR REPLACE INTO gaps VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
             db.execute(query, (roll_id, number, *box, gap.cause, bool(gap.length_known)))
-        parts = [(roll_id, *part) for part in self._overview.parts]
-        db.executemany("INSERT OR REPLACE INTO overviews VALUES (?, ?, ?, ?)", parts)

@@ -46,3 +46,18 @@ def loom():
 def store(tmp_path):
     with Store(tmp_path / "data") as opened:
         yield opened
+
+
+@pytest.fixture
+def zero_page():
+    """Zero the first page of a table, in a database that nobody has open."""
+
+    def zero(data, table):
+        with Store(data) as store:
+            (page,) = store.one("SELECT rootpage FROM sqlite_master WHERE name = ?", table)
+            (size,) = store.db.execute("PRAGMA page_size").fetchone()
+        with (data / "rolls.sqlite").open("r+b") as file:
+            file.seek((page - 1) * size)
+            file.write(bytes(size))
+
+    return zero

@@ -45,7 +45,8 @@ class Line:
         self.metrics = Metrics(data)
         self.queue = RollQueue(data, tell)
         source = config.replay.source if once and config.replay else LINE
-        self.roll = OpenRoll(store, load_rules(config.rolls.rules, data), source, self.events, self.metrics.defects.add)
+        rules = load_rules(config.rolls.rules, data)
+        self.roll = OpenRoll(store, rules, source, config.machine, self.events, self.metrics.defects.add)
         if once:
             self._resumed: Plan | None = Plan(Styles(data).load(config.style), Order(style=config.style))
             self.queue.latest = self._resumed
@@ -114,6 +115,7 @@ class Line:
     def close(self) -> None:
         self._leave_roll("" if self.once else GapCause.SHUTDOWN)
         self._outputs.close()
+        self.roll.finish()
 
     def take_health(self, health: Health) -> None:
         for warning in set(health.warnings) - set(self._health.warnings):
@@ -151,7 +153,6 @@ class Line:
             self._gap_cause = ""
 
     def tick(self, now: float) -> LiveState:
-        self.roll.catch_up()
         self._check_encoder()
         self._commit()
         for defect, name in self.roll.named():
@@ -206,8 +207,8 @@ class Line:
         health = self._health
         reasons = (
             (self.outage, self.outage),
+            (self.roll.failing, self.roll.writes.fault),
             (self.roll.plan.style is None, GapCause.NO_STYLE),
-            (self.roll.failing, "results cannot be stored"),
             (health.fault, health.fault),
             (self._outputs.feedback.encoder_fault, GapCause.ENCODER),
             (self._gap_cause, self._gap_cause),

@@ -1,9 +1,7 @@
 """The roll under the cameras: its findings joined into defects and stored, through restarts and a full disk."""
 
 import contextlib
-import logging
 import sqlite3
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -13,20 +11,19 @@ from numpy.typing import NDArray
 
 from weftscan.drivers.source import Scale
 from weftscan.errors import InputError
-from weftscan.service.daemon.keeper.event_log import EVENTS, EventLog
+from weftscan.service.daemon.keeper.event_log import EventLog
+from weftscan.service.daemon.keeper.write_queue import WriteQueue
 from weftscan.service.detection.join import Joiner
-from weftscan.service.grading.roll import Entry, StyleFacts
+from weftscan.service.grading.roll import StyleFacts
 from weftscan.service.grading.rules import Rules
 from weftscan.service.ipc.control import Order
 from weftscan.service.model import Band, Defect, Findings, GapCause, Progress
+from weftscan.service.storage.roll_row import RollRow
 from weftscan.service.storage.store import Store
 from weftscan.service.storage.writer import RollWriter
 from weftscan.service.styles.style import Style
 
-RETRY_S = 1.0
 AWAITED_NAMES = 32
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -42,25 +39,26 @@ class Plan:
 class OpenRoll:
     """A roll that nobody started enters the store with its first cloth; any other at once."""
 
-    def __init__(self, store: Store, rules: Rules, source: str, events: EventLog, count: Callable[[str], None]) -> None:
+    def __init__(
+        self, store: Store, rules: Rules, source: str, machine: str, events: EventLog, count: Callable[[str], None]
+    ) -> None:
         self._count = count
         self._store = store
         self._rules = rules
         self._source = source
-        self._events = events
+        self._machine = machine
         self._scale = Scale(1.0, 1.0)
         self._joiner: Joiner | None = None
         self._writer: RollWriter | None = None
-        self._unclosed: list[Callable[[], None]] = []
-        self._retry_at = 0.0
+        self._row: RollRow | None = None
+        self._suspended: RollWriter | None = None  # of the roll that goes on when acquisition is back
         self._wanted = False
         self._first_line: int | None = None
         self._interruption = self._recording = ""
         self._gap_causes: set[str] = set()
-        self._staged = False
-        self._untold: deque[tuple[str, int | None, str]] = deque(maxlen=EVENTS)
         self._newest = 0
         self._unnamed: deque[tuple[int, Defect]] = deque(maxlen=AWAITED_NAMES)
+        self.writes = WriteQueue(store.data, events)
         self.plan = Plan(None)
         self.begun = False
         self.defects = 0
@@ -71,17 +69,16 @@ class OpenRoll:
 
     @property
     def failing(self) -> bool:
-        return bool(self._unclosed) or (self._writer.failing if self._writer else self._wanted)
+        return bool(self.writes.fault)
 
     def begin(self, plan: Plan, scale: Scale, recording: str) -> None:
         self._recording = recording
         self.plan, self._scale, self.begun = plan, scale, True
         self._joiner = Joiner(plan.style) if plan.style else None
-        self._wanted = plan.order is not None or plan.roll_id is not None
-        self._first_line = None
-        self._retry_at = 0.0
-        self.defects = self._newest = 0
-        self.catch_up()
+        self._wanted = plan.order is not None or plan.roll_id is not None or self._suspended is not None
+        self._first_line = self._row = None
+        self.defects, self._newest = self.defects if self._suspended else 0, 0
+        self.commit()
 
     def join(self, band: Band, findings: Findings) -> Progress:
         if self._joiner:
@@ -101,15 +98,13 @@ class OpenRoll:
             return
         if self._first_line is None:
             self._first_line = band.first_line
-        self.catch_up()
-        if (writer := self._writer) is None:
-            return  # the record will show these lines as missing
+        if (writer := self._opened()) is None:
+            return
         writer.stage(progress, overview)
-        self._staged = True
         self.defects -= len(progress.absorbed)
         gap_causes = {gap.cause for gap in band.gaps}
-        self._untold.extend(("absorbed", writer.stored_number(number), "") for number in progress.absorbed)
-        self._untold.extend(("gap", None, cause) for cause in sorted(gap_causes - self._gap_causes))
+        absorbed = [("absorbed", writer.stored_number(number), "") for number in progress.absorbed]
+        self.writes.add(writer, *absorbed, *(("gap", None, cause) for cause in sorted(gap_causes - self._gap_causes)))
         self._gap_causes = gap_causes
         for defect in progress.defects:
             if defect.number > self._newest:
@@ -121,16 +116,19 @@ class OpenRoll:
 
     def commit(self) -> None:
         """Store what is staged, and only then announce it."""
-        if (writer := self._writer) and self._staged:
-            self._announce(writer, writer.commit())
-            self._staged = writer.failing
-            while self._untold and not writer.failing:
-                kind, number, text = self._untold.popleft()
-                self._events.announce(kind, writer.roll_id, number, text)
+        self._opened()
+        self.writes.commit()
+        if self._row and self._row.id != self.plan.roll_id:
+            self.plan = replace(self.plan, roll_id=self._row.id)
+
+    def finish(self) -> None:
+        """Call it last, after `close`."""
+        self.writes.finish()
+        self.commit()
 
     def named(self) -> Iterator[tuple[Defect, str]]:
         """The recent defects that the classifier has named since the last call, each with its name."""
-        if (writer := self._writer) is None or self._staged:
+        if (writer := self._writer) is None or self.writes.waiting:
             return
         for _ in range(len(self._unnamed)):
             number, defect = self._unnamed.popleft()
@@ -145,53 +143,37 @@ class OpenRoll:
         """End the roll, or suspend it if a cause of interruption is given."""
         self.commit()
         writer, self._writer = self._writer, None
-        self._untold.clear()
         self._gap_causes = set()
         self._wanted = self.begun = False
         self._unnamed.clear()
         self._interruption = interruption or self._interruption
         if writer:
-            self._unclosed.append(lambda: self._leave(writer, suspend=bool(interruption)))
-        self._retry_at = 0.0
-        self.catch_up()
+            writer.stage_end(suspend=bool(interruption))
+            self._suspended = writer if interruption else None
+            self.writes.add(writer, *[("roll ended", None, "")] * (not interruption))
+            self.writes.commit()
 
-    def catch_up(self) -> None:
-        """Do what the store refused before, in order."""
-        if not (self._unclosed or (self._wanted and not self._writer)) or time.monotonic() < self._retry_at:
-            return
-        try:
-            while self._unclosed:
-                self._unclosed[0]()
-                del self._unclosed[0]
-            if self._wanted and not self._writer:
+    def _opened(self) -> RollWriter | None:
+        """The roll's writer, once the roll is wanted. Only a stored roll that cannot be read has none."""
+        if self._wanted and not self._writer:
+            with self.writes.reading():
                 self._writer = self._open()
-                if self._recording:
-                    self._store.attach_recording(self._writer.roll_id, self._recording)
-        except sqlite3.Error as error:
-            if not self._retry_at:
-                log.error("The roll cannot be stored: %s", error)
-            self._retry_at = time.monotonic() + RETRY_S
+                self._row, self._writer.recording = self._writer.row, self._recording
+                self.writes.add(self._writer)
+        return self._writer
 
     def _open(self) -> RollWriter:
-        plan = self.plan
+        plan, cause = self.plan, self._interruption or GapCause.SHUTDOWN
+        if earlier := self._suspended:
+            self._suspended = None
+            return earlier.successor(cause)
         if plan.roll_id is not None:
-            writer = RollWriter.resume(self._store, plan.roll_id, self._interruption or GapCause.SHUTDOWN)
-            self.defects += self._store.header(plan.roll_id).defects
-            return writer
+            self.defects = self._store.header(plan.roll_id).defects
+            return RollWriter.resume(self._store, plan.roll_id, cause)
         facts = StyleFacts.of(plan.style) if plan.style else StyleFacts("", 0, self._scale, can_pass=False)
         order = plan.order or Order()
-        writer = RollWriter.start(
-            self._store, facts, order.number, order.lot, self._rules, self._source, self._first_line
-        )
-        self._events.announce("roll started", writer.roll_id, text=order.number)
-        self.plan = replace(plan, roll_id=writer.roll_id)
-        return self._open() if plan.late else writer
-
-    def _leave(self, writer: RollWriter, suspend: bool) -> None:
-        self._announce(writer, writer.suspend() if suspend else writer.end())
-        if not suspend:
-            self._events.announce("roll ended", writer.roll_id)
-
-    def _announce(self, writer: RollWriter, entries: list[Entry]) -> None:
-        for entry in entries:
-            self._events.announce("defect", writer.roll_id, entry.number, entry.name)
+        row = RollRow(facts, order.number, order.lot, self._rules, self._source, self._machine)
+        writer = RollWriter(self._store, row, self._first_line)
+        if plan.late:
+            writer.mark_unknown(cause)
+        return writer

@@ -210,12 +210,12 @@ def test_a_disk_that_refuses_writes_loses_no_roll_and_is_recovered_from(recordin
         daemon.wait_for(lambda now: now.travelled_m > since.travelled_m + 0.5)
         assert len(daemon.link.live(after=0).events) == announced
         keeper.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
-        second = daemon.wait_for(lambda state: state.ready).roll_id
+        second = daemon.wait_for(lambda state: state.ready and state.roll_id).roll_id
         end(daemon)
     header, roll = stored(data, first)
     assert header.state == "ended" and len(roll["defects"]) > state.defects
-    roll = stored(data, second)[1]
-    assert roll["gaps"][0]["end_m"] >= 0.4 and roll["grade"]["verdict"] != "pass"
+    header, roll = stored(data, second)
+    assert header.number == "R-2" and header.length_m >= 0.5 and not roll["gaps"]
 
 
 @pytest.mark.system

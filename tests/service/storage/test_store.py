@@ -8,10 +8,9 @@ import pytest
 from weftscan.errors import InputError
 from weftscan.service.model import Box, Gap
 from weftscan.service.reports.build import report_roll
-from weftscan.service.storage import database, writer
+from weftscan.service.storage import database
 from weftscan.service.storage.ledger import Ledger
 from weftscan.service.storage.overview import overview
-from weftscan.service.storage.reserve import keep_reserve, reserve_size
 from weftscan.service.storage.review import add_defect, review, reviewed_crops
 from weftscan.service.storage.store import NotFound, Store
 from weftscan.service.storage.writer import RollWriter
@@ -61,40 +60,6 @@ def test_a_resumed_roll_has_an_unknown_gap_and_unique_numbers(loom, store):
     )
     with pytest.raises(InputError, match="has ended"):
         RollWriter.resume(store, roll.id, "service stopped")
-
-
-def fill(store):
-    store.db.execute(f"PRAGMA max_page_count = {store.db.execute('PRAGMA page_count').fetchone()[0]}")
-
-
-@pytest.mark.parametrize(("bands", "lost"), [(15, False), (60, True)])
-def test_a_full_disk_keeps_a_bounded_backlog_and_the_rest_is_a_gap(loom, store, monkeypatch, bands, lost):
-    monkeypatch.setattr(writer, "MOST_WAITING", 200)
-    monkeypatch.setattr(writer, "RETRY_S", 0)
-    keep_reserve(store.data, 4096)
-    stored, announced = RollWriter.start(store, loom.style), []
-    fill(store)
-    for band in range(bands):
-        announced += loom.commit(
-            stored, loom.band(band * 250, *(loom.defect(band * 10 + n, band * 250 + n) for n in range(1, 11)))
-        )
-    assert stored.failing and reserve_size(store.data) == 0
-    store.db.execute("PRAGMA max_page_count = 1000000")
-    announced += stored.commit()
-    roll = store.roll(stored.roll_id)
-    assert not stored.failing and roll.lines == bands * 250
-    assert [entry.number for entry in announced] == [entry.number for entry in roll.entries]
-    assert {gap.cause for gap in roll.gaps} == ({"not stored"} if lost else set())
-    for number in set(range(bands * 10)) - {entry.number - 1 for entry in roll.entries}:
-        assert any(gap.box.line <= number // 10 * 250 + number % 10 + 1 < gap.box.end_line for gap in roll.gaps)
-
-
-def test_a_locked_database_delays_a_defect_and_loses_nothing(loom, store):
-    stored = RollWriter.start(store, loom.style)
-    with Store(store.data) as other, other.transaction():
-        assert loom.commit(stored, loom.band(0, loom.defect(1, 10))) == []
-    assert [entry.number for entry in stored.end()] == [1]
-    assert store.picture(stored.roll_id, 1) is not None
 
 
 def test_a_number_run_again_is_a_new_run(loom, store):

@@ -1,0 +1,43 @@
+"""A roll's row in the store, which the roll may have to wait for."""
+
+import json
+import platform
+import time
+from dataclasses import asdict, dataclass, field
+
+from weftscan.service.grading.roll import LINE, StyleFacts
+from weftscan.service.grading.rules import METRIC, Rules
+from weftscan.service.storage.store import Store, storable
+
+
+@dataclass
+class RollRow:
+    """`id` is None until the row is stored."""
+
+    style: StyleFacts
+    number: str = ""  # without one it is given one
+    lot: str = ""
+    rules: Rules = METRIC
+    source: str = LINE
+    machine: str = ""  # empty: this machine has been given no name
+    started: float = field(default_factory=lambda: time.time())
+    id: int | None = None
+
+    def insert(self, store: Store) -> int:
+        """Call it within a transaction, and set `id` once that has been committed."""
+        style = self.style
+        facts = storable(style.name), style.version, json.dumps(asdict(style)), style.scale.mm_per_line
+        rest = json.dumps(asdict(self.rules)), self.started, self.machine or default_machine(store)
+        ((roll_id,),) = store.db.execute(
+            """INSERT INTO rolls (number, run, lot, source, style, style_version, style_facts, mm_per_line, rules,
+            started, machine) VALUES ('', 0, '', ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
+            (storable(self.source), *facts, *rest),
+        ).fetchall()
+        store.rename(roll_id, self.number, self.lot)
+        return int(roll_id)
+
+
+def default_machine(store: Store) -> str:
+    """The computer's name, and a mark that was drawn when the database was made."""
+    (mark,) = store.db.execute("SELECT mark FROM identity").fetchone()
+    return f"{storable(platform.node().partition('.')[0])}-{mark}"
