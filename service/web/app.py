@@ -18,7 +18,7 @@ from weftscan.service.web.api import defects, health, line, rolls, session, styl
 from weftscan.service.web.api.shapes import Problem
 from weftscan.service.web.context import Context, permitted
 from weftscan.service.web.guard import Guard
-from weftscan.service.web.logins import TooManyFailures
+from weftscan.service.web.lockout import TooManyFailures
 from weftscan.service.web.settings import WebSettings
 
 STATIC = Path(__file__).with_name("static")

@@ -2,17 +2,22 @@
 
 import base64
 import queue
-from collections.abc import Iterator
+import time
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
 
 from weftscan.service.ipc.control import KeeperLink
 from weftscan.service.storage.store import Store
+from weftscan.service.web.lockout import TooManyFailures
 from weftscan.service.web.logins import Logins, Person
 from weftscan.service.web.settings import WebSettings
+
+RECHECK_S = 0.5
 
 
 class Context:
@@ -74,6 +79,20 @@ def permitted(request: Request, person: Annotated[Person | None, Depends(visitor
     if request.method != "GET" and person.role != "operator":
         raise HTTPException(403, "a viewer cannot change anything")
     return person
+
+
+async def while_permitted(request: Request, chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """Ends a long answer once the login that it began with has ended."""
+    daemon, checked = await _context(request), time.monotonic()
+    async for chunk in chunks:
+        if time.monotonic() - checked >= RECHECK_S:
+            try:
+                if await run_in_threadpool(visitor, request, daemon) is None:
+                    return
+            except TooManyFailures:
+                return
+            checked = time.monotonic()
+        yield chunk
 
 
 Rolls = Annotated[Store, Depends(_store, scope="function")]

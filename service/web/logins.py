@@ -6,7 +6,6 @@ import hmac
 import secrets
 import threading
 import time
-from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -14,16 +13,12 @@ from typing import Literal
 from pydantic import BaseModel
 
 from weftscan.files import write_atomically
+from weftscan.service.web.lockout import Attempt, Lockout
 from weftscan.service.web.users import NOBODY, Role, Users
 
 FILE = "logins.json"
 LOGIN_S = 30 * 24 * 3600
 MOST_LOGINS = 200
-MOST_FAILURES, FAILURES_S = 10, 60.0  # from one address
-
-
-class TooManyFailures(Exception):
-    """An address has to wait before it tries another password."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +49,7 @@ class Logins:
         self._users = Users(data)
         self._path = data / FILE
         self._lock = threading.Lock()  # also keeps guessing to one core and one hash's memory
-        self._failures: deque[tuple[str, float]] = deque(maxlen=1000)
+        self._lockout = Lockout()
         self._key = secrets.token_bytes(32)
         self._proven: dict[str, bytes] = {}  # spares a script the slow hash on each request
         self._logins: dict[str, _Login] = {}
@@ -64,12 +59,11 @@ class Logins:
     def by_password(self, name: str, password: str, address: str) -> Person | None:
         user = self._users.all().get(name, NOBODY)
         proof = hmac.digest(self._key, (user.salt + password).encode(errors="surrogatepass"), "sha256")
+        attempt = Attempt(address, name, proof)
         with self._lock:
-            now = time.monotonic()
-            if sum(who == address and now - when < FAILURES_S for who, when in self._failures) >= MOST_FAILURES:
-                raise TooManyFailures("too many wrong passwords: wait a minute")
+            self._lockout.check(attempt)
             if not (hmac.compare_digest(proof, self._proven.get(name, b"")) or user.has(password)):
-                self._failures.append((address, now))
+                self._lockout.note_failure(attempt)
                 return None
             self._proven[name] = proof
         return Person(name, user.role)
@@ -84,7 +78,8 @@ class Logins:
 
     def open(self, person: Person) -> str:
         token = secrets.token_urlsafe(32)
-        login = _Login(name=person.name, salt=self._users.all()[person.name].salt, until=time.time() + LOGIN_S)
+        salt = self._users.all().get(person.name, NOBODY).salt
+        login = _Login(name=person.name, salt=salt, until=time.time() + LOGIN_S)
         with self._lock:
             self._keep(dict([*self._logins.items(), (_hashed(token), login)][-MOST_LOGINS:]))
         return token

@@ -4,13 +4,15 @@ import hashlib
 import hmac
 import secrets
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
 from weftscan.errors import InputError, refusing
-from weftscan.files import read_small, write_atomically
+from weftscan.files import locked, read_small, write_atomically
 
 Role = Literal["operator", "viewer"]
 
@@ -56,18 +58,21 @@ class Users:
             raise InputError(f"user {name[:80]!r}: a name is 1 to {LONGEST_NAME} printable characters, with no colon")
         if len(password) not in PASSWORD_LENGTHS:
             raise InputError(f"a password must have {PASSWORD_LENGTHS[0]} to {PASSWORD_LENGTHS[-1]} characters")
-        users, salt = self.all(), secrets.token_hex(16)
-        role = role or (users[name].role if name in users else "operator")
-        users[name] = User(role=role, salt=salt, digest=_digest(password, salt))
-        self._save(users)
+        salt = secrets.token_hex(16)
+        digest = _digest(password, salt)
+        with self._changing() as users:
+            role = role or (users[name].role if name in users else "operator")
+            users[name] = User(role=role, salt=salt, digest=digest)
         return users[name]
 
     def remove(self, name: str) -> None:
-        users = self.all()
-        if users.pop(name, None) is None:
-            raise InputError(f"{self._path}: no user named {name!r}")
-        self._save(users)
+        with self._changing() as users:
+            if users.pop(name, None) is None:
+                raise InputError(f"{self._path}: no user named {name!r}")
 
-    def _save(self, users: dict[str, User]) -> None:
-        with refusing(self._path):
+    @contextmanager
+    def _changing(self) -> Iterator[dict[str, User]]:
+        with refusing(self._path), locked(self._path.parent):
+            users = self.all()
+            yield users
             write_atomically(self._path, _UserFile(users=users).model_dump_json(indent=1).encode(), mode=0o600)

@@ -16,11 +16,11 @@ from weftscan.service.ipc.control import LESSON_M, Event, KeeperUnreachable, Liv
 from weftscan.service.storage.store import Header, NotFound
 from weftscan.service.versions import check_name
 from weftscan.service.web.api.shapes import Body, Name, Text, binary
-from weftscan.service.web.context import Context, Daemon
+from weftscan.service.web.context import Context, Daemon, while_permitted
 from weftscan.service.web.feed import PERIOD_S, Feed, Shared
 
 RETRY_MS = 500
-STREAM_S = 600  # after which a client connects again, and so shows its login again
+STREAM_S = 600  # after which a client connects again
 
 router = APIRouter(prefix="/api", tags=["line"])
 
@@ -106,12 +106,12 @@ async def _stream(broadcast: Broadcast) -> AsyncIterator[bytes]:
 
 
 @router.get("/events", **binary("text/event-stream"))
-async def stream_events(broadcast: Listened) -> Response:
+async def stream_events(broadcast: Listened, request: Request) -> Response:
     """Sends `line` five times a second, and `news` for each thing that happens from now on.
 
     A reader that falls more than 1,000 events behind misses the oldest, and sees a step in `serial`.
     """
-    return EventSourceResponse(_stream(broadcast), headers={"x-accel-buffering": "no"})
+    return EventSourceResponse(while_permitted(request, _stream(broadcast)), headers={"x-accel-buffering": "no"})
 
 
 @router.post("/line/start", status_code=204)

@@ -1,11 +1,13 @@
 import json
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from benchmarks.rig import WEFTSCAN, free_port
 from weftscan.errors import InputError
+from weftscan.service.web.lockout import Attempt, Lockout, TooManyFailures
 from weftscan.service.web.settings import WebSettings, check_web
 from weftscan.service.web.users import Users
 
@@ -61,6 +63,28 @@ def test_a_new_password_ends_old_logins(client, stocked):
 def test_guessing_is_cut_off(client):
     statuses = [client.post("/api/session", json=ANA | {"password": f"guess {n}"}).status_code for n in range(11)]
     assert statuses == [401] * 10 + [429]
+
+
+def test_a_script_with_a_stale_password_holds_up_only_itself(client):
+    statuses = [client.get("/api/rolls", auth=(ANA["name"], "of last year")).status_code for _ in range(12)]
+    assert statuses == [401] * 10 + [429] * 2
+    assert client.post("/api/session", json=ANA).status_code == 204
+
+
+def test_guessing_at_one_name_spares_the_others_but_guessing_at_many_does_not():
+    lockout, colleague = Lockout(), Attempt("10.0.0.1", "ana", b"right")
+    for guess in range(50):
+        lockout.check(colleague)
+        lockout.note_failure(Attempt("10.0.0.1", f"name {guess // 10}", bytes([guess])))
+    with pytest.raises(TooManyFailures):
+        lockout.check(colleague)
+    lockout.check(colleague._replace(address="10.0.0.2"))
+
+
+def test_users_that_are_added_at_once_are_all_kept(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda name: Users(tmp_path).put(name, "long enough"), "abcd"))
+    assert sorted(Users(tmp_path).all()) == list("abcd")
 
 
 def test_a_console_that_nobody_could_use_is_refused_at_the_start(tmp_path):
