@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from weftscan.errors import InputError, refusing
-from weftscan.files import write_atomically
+from weftscan.files import locked, write_atomically
 
 LONGEST_NAME_BYTES = 80
 
@@ -80,6 +80,12 @@ class VersionedFolder(ABC, Generic[Saved]):
         path = self.path(name, version or versions[-1])
         with refusing(path):
             return self._read(path.read_bytes(), path)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Held from choosing a version's number to writing it, so that no two get the same."""
+        with refusing(self._root.parent), locked(self._root):
+            yield
 
     def _write(self, name: str, version: int, content: bytes) -> None:
         with refusing(self._root.parent):

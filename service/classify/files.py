@@ -22,10 +22,11 @@ class Classifiers(VersionedFolder["Classifier"]):
 
     def save(self, name: str, classifier: "Classifier") -> "Classifier":
         """Store it as the next version, and return it with that name and number."""
-        saved = replace(classifier, name=name, version=self.newest(name) + 1)
-        facts: dict[str, Any] = asdict(saved) | {"format": FORMATS[saved.method]}
-        arrays = {key: facts.pop(key) for key, value in list(facts.items()) if isinstance(value, np.ndarray)}
-        self._write(name, saved.version, pack(facts, arrays))
+        with self._locked():
+            saved = replace(classifier, name=name, version=self.newest(name) + 1)
+            facts: dict[str, Any] = asdict(saved) | {"format": FORMATS[saved.method]}
+            arrays = {key: facts.pop(key) for key, value in list(facts.items()) if isinstance(value, np.ndarray)}
+            self._write(name, saved.version, pack(facts, arrays))
         return saved
 
     def _read(self, content: bytes, path: Path) -> "Classifier":

@@ -23,6 +23,8 @@ def command(
     classifier: Annotated[str | None, typer.Option(help="The classifier that names defects; '' for none.")] = None,
     learn: Annotated[bool, typer.Option("--learn", help="Quieten marks like those dismissed in review.")] = False,
     forget: Annotated[bool, typer.Option("--forget", help="Drop what was learnt from review.")] = False,
+    restore: Annotated[int | None, typer.Option(min=1, help="Save a copy of this version as the next.")] = None,
+    versions: Annotated[bool, typer.Option("--versions", help="List the earlier versions too.")] = False,
     data: Data = DEFAULT_DATA,
     as_json: Json = False,
 ) -> None:
@@ -34,21 +36,25 @@ def command(
     if forget:
         settings["quiet_marks"] = None
     styles, forecast = Styles(data), None
-    if settings or learn:
+    if settings or learn or restore:
         if name is None:
             raise InputError("name the style to change")
         if "classifier" in settings:
             settings["classifier"] = settings["classifier"] or None
             if settings["classifier"]:
                 Classifiers(data).load(settings["classifier"])
-        changed = replace(styles.load(name), **settings)
+        changed = replace(styles.load(name, restore), **settings)
         if learn:
             with Store(data) as store:
                 changed, forecast = learn_from_review(store, changed)
             if not as_json:
                 print(_forecast_text(forecast))
         styles.save(changed)
-    listed = [styles.load(each) for each in ([name] if name is not None else styles.names())]
+    listed = [
+        styles.load(each, version)
+        for each in ([name] if name is not None else styles.names())
+        for version in (*(styles.versions(each)[:-1] if versions else ()), None)
+    ]
     rows = [["style", "version", "sensitivity", "least mm", "classifier", "sees"]]
     for style in listed:
         numbers = (str(style.version), f"{style.sensitivity:g}", f"{style.least_mm:g}")

@@ -1,11 +1,12 @@
 """The styles in a data folder."""
 
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from weftscan.errors import InputError
+from weftscan.errors import Conflict, InputError
 from weftscan.files import write_atomically
 from weftscan.service.styles.files import FORMAT, style_from_bytes, style_to_bytes
 from weftscan.service.styles.style import Style
@@ -17,6 +18,25 @@ class Styles(VersionedFolder[Style]):
 
     def save(self, style: Style) -> Style:
         """Store it as the next version, and return it with that number."""
+        with self._locked():
+            return self._save_next(style)
+
+    def save_change(self, make: Callable[[], Style], seen: int | None = None) -> Style:
+        """Save what `make` gives while no other is saved. If the newest version is that already, it is returned.
+
+        Raises Conflict if `seen`, the version that the person saw as the newest, has been followed by another.
+        """
+        with self._locked():
+            style = make()
+            newest = self.newest(style.name)
+            with suppress(InputError):  # a damaged version is no reason to refuse the one that replaces it
+                if style_to_bytes(last := self.load(style.name)) == style_to_bytes(replace(style, version=newest)):
+                    return last
+            if seen not in (None, newest):
+                raise Conflict(f"somebody has saved version {newest} of {style.name} meanwhile, so this is not saved")
+            return self._save_next(style)
+
+    def _save_next(self, style: Style) -> Style:
         saved = replace(style, version=self.newest(style.name) + 1)
         self._write(saved.name, saved.version, style_to_bytes(saved))
         return saved

@@ -28,3 +28,11 @@ def test_a_trial_lists_what_inspecting_again_would(store):
     for one, other in zip(tried, again, strict=True):
         assert one.score == other.score and one.box.overlaps(other.box)
     assert boxes(try_settings(store, keen, 0.1, 0).roll) == boxes(store.roll(dull))
+
+
+def test_the_rolls_own_settings_change_nothing_whichever_rules_listed_it(loom, store):
+    small_hole = loom.defect(1, 100, width=3, lines=3, name="hole")  # listed by its size before trimming
+    roll_id = loom.roll(store, small_hole, loom.defect(2, 900, width=4, lines=4, name="hole"), loom.defect(3, 2000))
+    own, stricter = (try_settings(store, roll_id, 1, least_mm, ran_least_mm=5) for least_mm in (5, 11))
+    assert (own.roll, own.gained, own.lost) == (store.roll(roll_id), [], [])
+    assert [entry.number for entry in stricter.lost] == [1, 3]

@@ -58,7 +58,8 @@ def test_a_trial_tells_what_would_be_gained_and_lost_and_changes_nothing(client)
     assert (same["grade"], same["gained"], same["lost"]) == (before["grade"], 0, 0)
     assert (dull["defects"], dull["lost"], dull["lost_confirmed"]) == (3, 7, 1)
     assert (keen["defects"], keen["gained"], keen["complete"]) == (20, 10, True)
-    assert client.get("/api/rolls/1/trial", params={"sensitivity": 2, "least_mm": 6}).json()["defects"] == 0
+    only_holes = client.get("/api/rolls/1/trial", params={"sensitivity": 2, "least_mm": 6}).json()  # all are 5.6 mm
+    assert (only_holes["defects"], [mark[5] for mark in only_holes["gained_marks"]]) == (4, ["hole", "hole"])
     assert client.get("/api/rolls/1").json() == before
 
 
