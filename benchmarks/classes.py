@@ -63,7 +63,8 @@ def main():
     from weftscan.service.classify.training import labelled_files, train
 
     if options.folder:
-        pairs = [(name, read_image(path)) for name, paths in labelled_files(options.folder).items() for path in paths]
+        files, _ = labelled_files(options.folder)
+        pairs = [(name, read_image(path)) for name, paths in files.items() for path in paths]
     else:
         pairs = [(name, crop) for name, kind in GLASS.items() for crop in glass_crops(kind, 110)]
     names, crops = zip(*pairs, strict=True)

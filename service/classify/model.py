@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weftscan.kernels.jit import F64
+from weftscan.service.classify.names import UNKNOWN
 
-UNKNOWN = "unknown"
 SURE = 0.6
 SURE_HARMLESS = 0.9  # excusing a real defect costs more than a look at a harmless one
 STRANGE = 2.0  # times the squared distance within which 99% of the training crops have a neighbour

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from weftscan.drivers.images import image_files
 from weftscan.errors import InputError
 from weftscan.service.classify import kernel, paper
-from weftscan.service.classify.model import UNKNOWN, Classifier, Guess, Labels
+from weftscan.service.classify.model import Classifier, Guess, Labels
+from weftscan.service.classify.names import UNKNOWN, class_of, folded
 
 LEAST_CROPS = 3  # of each class, so that every fold leaves two to train on
 MOST_CROPS = 3000  # the time grows as their cube
@@ -36,21 +37,34 @@ class Validation:
         return float(np.trace(self.confusion) / self.confusion.sum())
 
 
-def labelled_files(folder: Path) -> dict[str, list[Path]]:
+def labelled_files(folder: Path) -> tuple[dict[str, list[Path]], dict[str, str]]:
+    """The crops of each class that can be trained, and why each other class is skipped."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
-    found = {part.name: image_files(part) for part in sorted(folder.glob("[!.]*/")) if part.name != "__MACOSX"}
-    found = {name: files for name, files in found.items() if files}
+    spellings: dict[str, str] = {}
+    found: dict[str, list[Path]] = {}
+    for part in sorted(folder.glob("[!.]*/")):
+        if part.name != "__MACOSX" and (files := image_files(part)):
+            if part.name.encode(errors="ignore").decode() != part.name:
+                raise InputError(f"{part}: the folder's name is not valid UTF-8")
+            name = class_of(part.name)
+            found.setdefault(spellings.setdefault(folded(name), name), []).extend(files)
+    skipped = {name: why for name, files in found.items() if (why := _why_skipped(name, len(files)))}
+    found = {name: files for name, files in found.items() if name not in skipped}
     if not 2 <= len(found) <= MOST_CLASSES:
-        raise InputError(f"{folder}: needs 2 to {MOST_CLASSES} sub-folders of crops, one a class, and has {len(found)}")
-    for name, files in found.items():
-        if len(files) < LEAST_CROPS:
-            raise InputError(f"{folder / name}: a class needs at least {LEAST_CROPS} crops, and has {len(files)}")
-        if name.encode(errors="ignore").decode() != name:
-            raise InputError(f"{folder / name}: the folder's name is not valid UTF-8")
+        raise InputError(
+            f"{folder}: needs 2 to {MOST_CLASSES} sub-folders, one a class, each of at least {LEAST_CROPS} crops, "
+            f"and has {len(found)}" + "".join(f"; {name!r} is skipped, as {why}" for name, why in skipped.items())
+        )
     if sum(map(len, found.values())) > MOST_CROPS:
         raise InputError(f"{folder}: more than {MOST_CROPS} crops; keep the most typical")
-    return found
+    return found, skipped
+
+
+def _why_skipped(name: str, crops: int) -> str:
+    if folded(name) == UNKNOWN:
+        return "that is the classifier's answer when it is unsure"
+    return f"it has {crops} of the {LEAST_CROPS} crops that a class needs" if crops < LEAST_CROPS else ""
 
 
 def train(

@@ -8,12 +8,25 @@ from typing import Annotated, Literal
 import typer
 
 from weftscan.errors import InputError
+from weftscan.service.classify.names import folded
 from weftscan.service.cli.options import DEFAULT_DATA, Data, Json
 
 command = typer.Typer(no_args_is_help=True)
 
 HARMLESS = ("shading", "defect-free")
 Name = Annotated[str, typer.Argument(help="The classifier's name.")]
+
+
+def _harmless_classes(asked: list[str] | None, classes: list[str], skipped: list[str], folder: Path) -> list[str]:
+    from weftscan.service.grading.grade import is_hole
+    from weftscan.service.grading.rules import METRIC
+
+    for kind in filter(None, asked or ()):
+        if folded(kind) not in map(folded, classes + skipped):
+            raise InputError(f"--harmless {kind}: {folder} has no such class")
+        if is_hole(kind, METRIC.holes):
+            raise InputError(f"--harmless {kind}: a hole is never harmless")
+    return [kind for kind in classes if folded(kind) in map(folded, HARMLESS if asked is None else asked)]
 
 
 @command.command()
@@ -38,25 +51,20 @@ def train(
     from weftscan.errors import refusing
     from weftscan.service.classify import training
     from weftscan.service.classify.files import Classifiers
-    from weftscan.service.grading.grade import is_hole
-    from weftscan.service.grading.rules import METRIC
     from weftscan.service.text import printable, table
 
     shelf = Classifiers(data)
     shelf.newest(name)  # refuses a bad name before the long work
-    files = training.labelled_files(folder)
-    excused = [kind for kind in files if kind.casefold() in HARMLESS] if harmless is None else [*filter(None, harmless)]
-    for kind in excused:
-        if kind not in files or is_hole(kind, METRIC.holes):
-            raise InputError(
-                f"--harmless {kind}: {'a hole is never harmless' if kind in files else f'{folder} has no such class'}"
-            )
+    files, skipped = training.labelled_files(folder)
+    excused = _harmless_classes(harmless, [*files], [*skipped], folder)
     paths = [path for own in files.values() for path in own]
     shown = track(paths, "Reading crops", console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
     names = [kind for kind, own in files.items() for _ in own]
     classifier, validation = training.train(map(read_image, shown), names, excused, method=method)
     with refusing(data):
         classifier = shelf.save(name, classifier)
+    for kind, why in skipped.items():
+        print(printable(f"Skipped the class {kind!r}: {why}."), file=sys.stderr if as_json else sys.stdout)
     confusion = validation.confusion.tolist()
     if as_json:
         shares = {
@@ -64,7 +72,8 @@ def train(
             for key in ("accuracy", "kernel_accuracy", "paper_accuracy", "unknown", "accuracy_when_sure")
         }
         facts = {"classifier": name, "version": classifier.version, "crops": len(paths), "classes": classifier.classes}
-        print(json.dumps(facts | {"method": method, "harmless": excused, **shares, "confusion": confusion}))
+        facts |= {"method": method, "harmless": excused, "skipped": [*skipped]}
+        print(json.dumps(facts | shares | {"confusion": confusion}))
         return
     rows = [[kind, *map(str, counts)] for kind, counts in zip(classifier.classes, confusion, strict=True)]
     print(

@@ -1,45 +1,102 @@
 """A person's verdicts. They are kept beside the machine's, and the grade follows them."""
 
 import hashlib
-import math
 import re
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from weftscan.drivers.images import encode_image
-from weftscan.errors import InputError
+from weftscan.errors import Conflict, InputError
 from weftscan.service.classify.crops import crop_of
+from weftscan.service.classify.names import DEFECT_FREE, LONGEST_FOLDER_BYTES, folded, folder_of, names_a_defect
 from weftscan.service.grading.roll import Entry, Review
 from weftscan.service.model import Box
+from weftscan.service.storage.class_list import ClassList
+from weftscan.service.storage.missed import place_missed
 from weftscan.service.storage.store import Store, storable
 from weftscan.service.storage.writer import put_entry
 
-DEFECT_FREE = "defect-free"  # the class that dismissed entries teach
+
+@dataclass(frozen=True)
+class Seen:
+    """A defect as it was shown to the person who judges it."""
+
+    review: Review | None
+    name: str
+    box: Box
 
 
 def review(
-    store: Store, roll_id: int, number: int, verdict: Review | None, name: str | None = None, reviewer: str = ""
+    store: Store,
+    roll_id: int,
+    number: int,
+    verdict: Review | None,
+    name: str | None = None,
+    reviewer: str = "",
+    seen: Seen | None = None,
 ) -> Entry:
-    """Confirm or dismiss a defect, or with None take a review back. A name puts it in another class."""
+    """Confirm or dismiss a defect, or with None take a review back. A name puts it in another class.
+
+    Taking back a defect that a person added removes it. Raises Conflict if the verdict was given on an outdated view.
+    """
     with store.transaction():
-        entry = _note(store, roll_id, number, verdict, name, reviewer)
+        entry = store.entry(roll_id, number)
+        judged = _judged(store, entry, verdict or ("confirmed" if name else None), name, storable(reviewer), seen)
+        if judged != entry:
+            if seen:
+                _check_seen(entry, seen, judged.review)
+            _put_review(store, roll_id, judged)
     store.regrade(roll_id)
-    return entry
+    return judged
 
 
-def _note(store: Store, roll_id: int, number: int, verdict: Review | None, name: str | None, reviewer: str) -> Entry:
-    entry = store.entry(roll_id, number)
-    name = storable(name or "").strip()
-    if name or entry.added:
-        verdict = verdict or "confirmed"
-    values = verdict, name or (entry.reviewed_name if verdict else None), storable(reviewer) if verdict else ""
-    if values != (entry.review, entry.reviewed_name, entry.reviewer):
+def _judged(
+    store: Store, entry: Entry, verdict: Review | None, name: str | None, reviewer: str, seen: Seen | None
+) -> Entry:
+    if verdict is None:
+        return replace(entry, review=None, reviewed_name=None, reviewer="")
+    if name and name not in (entry.name, entry.machine_name):
+        _check_class(name)
+    if verdict == "confirmed":  # the class is fixed too, or the machine could change it under the person's name
+        name = name or (seen.name if seen else entry.name)
+    name = ClassList(store.db).spelling(storable(name)) if name else entry.reviewed_name
+    return replace(entry, review=verdict, reviewed_name=name, reviewer=reviewer)
+
+
+def _check_class(name: str) -> None:
+    if not names_a_defect(name):
+        raise InputError(f"{name!r} is not a class: say what the defect is, or dismiss it if it is none")
+    if len(folder_of(storable(name)).encode()) > LONGEST_FOLDER_BYTES:
+        raise InputError("the name of the class is too long")
+
+
+def _check_seen(entry: Entry, seen: Seen, verdict: Review | None) -> None:
+    if verdict == "dismissed" and max(entry.box.width, entry.box.lines) > max(seen.box.width, seen.box.lines):
+        raise Conflict(f"defect {entry.label} has grown since it was shown, so it is not dismissed")
+    if entry.review and (entry.review, folded(entry.name)) != (seen.review, folded(seen.name)):
+        done = f"confirmed as {entry.name}" if entry.counts else "dismissed"
+        raise Conflict(f"defect {entry.label} has just been {done} by {entry.reviewer or 'somebody else'}")
+    if seen.review and not entry.review:
+        raise Conflict(f"the review of defect {entry.label} has just been taken back")
+
+
+def _put_review(store: Store, roll_id: int, entry: Entry) -> None:
+    key = roll_id, entry.number
+    if entry.added and entry.review is None:
+        store.db.execute("DELETE FROM defects WHERE roll = ? AND number = ?", key)
+    else:
         store.db.execute(
             "UPDATE defects SET (review, reviewed_name, reviewer, reviewed) = (?,?,?,?) WHERE roll = ? AND number = ?",
-            (*values, time.time() if verdict else None, roll_id, number),
+            (entry.review, entry.reviewed_name, entry.reviewer, entry.review and time.time(), *key),
         )
-        store.touch(roll_id)
-    return store.entry(roll_id, number)
+    store.touch(roll_id)
+
+
+def outgrew_dismissal(store: Store, roll_id: int, number: int) -> bool:
+    """Whether it was dismissed, and counts again because it went on growing."""
+    query = "SELECT 1 FROM defects WHERE roll = ? AND number = ? AND review IS NULL AND reviewed IS NOT NULL"
+    return store.one(query, roll_id, number) is not None
 
 
 def add_defect(
@@ -52,35 +109,24 @@ def add_defect(
     name: str,
     reviewer: str = "",
 ) -> Entry:
-    """Add a defect that the machine missed, by its start along the roll and its centre across the web."""
-    roll, width_px = store.roll(roll_id, entries=False), store.row(roll_id)["width_px"]
-    scale = roll.style.scale
-    web_mm = width_px * scale.mm_per_px
-    limits = {
-        "position": (position_m, roll.length_m, "m"),
-        "place across": (across_mm, web_mm, "mm"),
-        "length": (length_mm, roll.length_m * 1000, "mm"),
-        "width": (width_mm, web_mm, "mm"),
-    }
-    for what, (value, most, unit) in limits.items():
-        if not 0 <= value <= most:
-            raise InputError(f"the defect's {what} must be from 0 to {most:.2f} {unit}, not {value:g}")
-    if not (name := storable(name).strip()):
-        raise InputError("the defect needs a class")
-    # Rounded down, so that a defect typed as 75 mm stays in the band that ends at 75 mm.
-    width, lines = max(math.floor(width_mm / scale.mm_per_px), 1), max(math.floor(length_mm / scale.mm_per_line), 1)
-    x, line = round(across_mm / scale.mm_per_px), math.ceil(position_m * 1000 / scale.mm_per_line)
-    nearest = min(
-        (part for part in roll.stretches if part.kind == "cloth"),
-        key=lambda part: abs(part.line + part.lines / 2 - line),
-        default=None,
-    )
-    edges = (round(nearest.left), round(nearest.right)) if nearest else (0, width_px)
+    """Add a defect that the machine missed, by its start along the roll and its centre across the web.
+
+    Adding the very same again gives the first.
+    """
+    _check_class(name)
+    box, edges = place_missed(store, roll_id, position_m, across_mm, length_mm, width_mm)
     with store.transaction():
-        lowest = store.db.execute("SELECT min(number) FROM defects WHERE roll = ?", (roll_id,)).fetchone()[0]
-        number, box = min(lowest or 0, 0) - 1, Box(x - width // 2, line, width, lines)
-        put_entry(store.db, roll_id, Entry(number, box, x, line + lines // 2, 1.0, (), name, edges))
-        entry = _note(store, roll_id, number, "confirmed", None, reviewer)
+        name = ClassList(store.db).spelling(storable(name))
+        for entry in store.entries(roll_id, from_line=box.line, to_line=box.end_line):
+            if entry.added and entry.counts and (entry.box, entry.name) == (box, name):
+                return entry
+        query = "UPDATE rolls SET last_added = last_added - 1 WHERE id = ? RETURNING last_added"
+        ((number,),) = store.db.execute(query, (roll_id,)).fetchall()
+        centre = box.x + box.width // 2, box.line + box.lines // 2
+        entry = Entry(number, box, *centre, 1.0, (), name, edges)
+        put_entry(store.db, roll_id, entry)
+        entry = _judged(store, entry, "confirmed", None, storable(reviewer), None)
+        _put_review(store, roll_id, entry)
     store.regrade(roll_id)
     return entry
 
@@ -92,11 +138,16 @@ def file_name(text: str) -> str:
 
 
 def reviewed_crops(store: Store, style: str = "") -> Iterator[tuple[str, bytes]]:
-    """The path and the PNG of each reviewed defect's crop, in the folders that `classes train` reads."""
+    """The path and the PNG of each reviewed defect's crop, in the folders that `classes train` reads.
+
+    A defect that was confirmed without being given a class teaches nothing, and is left out.
+    """
     query = """SELECT roll, defects.number FROM defects INDEXED BY defects_reviewed JOIN rolls ON id = roll
         WHERE review IS NOT NULL AND ? IN ('', style)"""
+    classes = ClassList(store.db)
     for roll_id, number in store.db.execute(query, (storable(style),)).fetchall():
         if picture := store.picture(roll_id, number):
             entry = store.entry(roll_id, number)
-            folder = file_name(DEFECT_FREE if entry.review == "dismissed" else entry.name)
-            yield f"{folder}/{roll_id}-{number}.png", encode_image(crop_of(picture, entry.box))
+            if entry.review == "dismissed" or names_a_defect(entry.name):
+                folder = folder_of(DEFECT_FREE if entry.review == "dismissed" else classes.spelling(entry.name))
+                yield f"{folder}/{roll_id}-{number}.png", encode_image(crop_of(picture, entry.box))

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,18 +13,24 @@ from weftscan.drivers.images import decode_image
 from weftscan.drivers.source import Scale
 from weftscan.errors import InputError
 from weftscan.service.grading.grade import Grade, Verdict, grade_roll
-from weftscan.service.grading.roll import Entry, Roll, State, Stretch, StyleFacts, unnumbered
+from weftscan.service.grading.roll import LINE, Entry, Roll, State, Stretch, StyleFacts, unnumbered
 from weftscan.service.grading.rules import Rules
-from weftscan.service.model import Box, Gap, Picture
+from weftscan.service.model import Box, DefectKind, Gap, Picture
+from weftscan.service.storage.class_list import ClassList
 from weftscan.service.storage.database import connect, explain, is_damage
 from weftscan.service.storage.width_log import settle
 
 MOST_INTEGER = 2**63 - 1
 HEADER = """
-    SELECT id, number, run, lot, style, style_version, state, started, ended, lines * mm_per_line / 1000,
-           (SELECT coalesce(sum(count), 0) FROM class_counts WHERE roll = id), points, points_per_100,
-           iif(state = 'ended' AND graded < changes AND verdict = 'pass', 'incomplete', verdict), held, revision
+    SELECT id, number, run, lot, style, style_version, state, started, ended, lines * mm_per_line / 1000 AS length_m,
+           (SELECT coalesce(sum(count), 0) FROM class_counts WHERE roll = id) AS defects, points, points_per_100,
+           iif(state = 'ended' AND graded < changes AND verdict = 'pass', 'incomplete', verdict) AS verdict,
+           held, revision, changes, json_extract(rules, '$.scheme') AS scheme, json_extract(rules, '$.units') AS units,
+           (SELECT json_group_array(DISTINCT number) FROM certificates WHERE roll = id AND number != rolls.number)
+               AS earlier_numbers
     FROM rolls"""  # a pass that has not seen the last edit is not shown as one
+NUMBERS = """(SELECT id, number, run, 1 AS present FROM rolls
+    UNION ALL SELECT roll, number, run, 0 FROM certificates)"""  # all that a roll has, or was certified under
 ENTRY = """
     SELECT number, x, line, width, lines, peak_x, peak_line, score, detectors, plain_name, left_px, right_px,
            growing, file, guess, confidence, harmless, review, reviewed_name, reviewer
@@ -56,6 +63,10 @@ class Header:
     verdict: Verdict
     held: bool
     revision: int
+    changes: int  # goes up with each edit of the record
+    scheme: str  # of its rules, as are the units
+    units: str
+    earlier_numbers: list[str]  # that it was certified under
 
 
 def storable(text: str) -> str:
@@ -64,8 +75,8 @@ def storable(text: str) -> str:
 
 
 def _header(row: sqlite3.Row) -> Header:
-    values: list[Any] = [*row[:-2], bool(row["held"]), row["revision"]]
-    return Header(*values)
+    values: dict[str, Any] = {"held": bool(row["held"]), "earlier_numbers": json.loads(row["earlier_numbers"])}
+    return Header(**dict(row) | values)
 
 
 def _entry(row: sqlite3.Row) -> Entry:
@@ -149,10 +160,12 @@ class Store:
         limit: int = 50,
         offset: int = 0,
     ) -> list[Header]:
-        """Rolls with `text` in their number, lot or style, newest first."""
+        """Rolls with `text` in their number, lot or style, or in a number that they were certified under."""
         self.db.create_function("fold", 1, str.casefold, deterministic=True)
         query = f"""{HEADER}
-            WHERE (:text = '' OR instr(fold(number || char(10) || lot || char(10) || style), :text))
+            WHERE (:text = '' OR instr(fold(number || char(10) || lot || char(10) || style), :text)
+                   OR EXISTS (SELECT 1 FROM certificates WHERE roll = id AND number != rolls.number
+                              AND instr(fold(number), :text)))
               AND :style IN ('', style) AND :verdict IN ('', verdict) AND {WITHIN}
             ORDER BY id DESC LIMIT :limit OFFSET :offset"""
         words = {"text": storable(text).casefold(), "style": storable(style), "verdict": verdict}
@@ -160,10 +173,9 @@ class Store:
         return [_header(row) for row in self.db.execute(query, words | page | {"since": since, "until": until})]
 
     def find(self, name: str) -> int:
-        """The id of a roll number's latest run, or of the run that `NUMBER#RUN` names."""
-        query = (
-            "SELECT id FROM rolls WHERE number = ?1 OR number || '#' || run = ?1 ORDER BY number = ?1 DESC, run DESC"
-        )
+        """The id of a number's latest run, or of the run that `NUMBER#RUN` names. A certified old number counts."""
+        query = f"""SELECT id FROM {NUMBERS} WHERE number = ?1 OR number || '#' || run = ?1
+            ORDER BY number = ?1 DESC, present DESC, run DESC"""
         if (row := self.one(query, storable(name))) is None:
             raise NotFound(f"no roll numbered {name!r} in {self.data}")
         return int(row["id"])
@@ -194,7 +206,7 @@ class Store:
 
     def entry(self, roll_id: int, number: int) -> Entry:
         if (row := self.one(f"{ENTRY} WHERE roll = ? AND number = ?", roll_id, number)) is None:
-            raise NotFound(f"no defect {number} in the roll with id {roll_id}")
+            raise NotFound(f"roll {self.row(roll_id)['number']} has no such defect")
         return _entry(row)
 
     def picture_png(self, roll_id: int, number: int) -> bytes | None:
@@ -215,15 +227,14 @@ class Store:
         return [(x, line) for x, line in json.loads(row["polygon"])] if row else None
 
     def statistics(self, since: float | None = None, until: float | None = None) -> list[tuple[str, str, int]]:
-        """Style, class and number of the defects that count, commonest first."""
-        query = f"""SELECT style, class, sum(count) AS total FROM rolls JOIN class_counts ON roll = id
-            WHERE {WITHIN} GROUP BY style, class HAVING total > 0 ORDER BY total DESC, style, class"""
-        return [tuple(row) for row in self.db.execute(query, {"since": since, "until": until})]
-
-    def class_names(self, most: int) -> list[str]:
-        """The classes of defects that count, in the order of their first use."""
-        query = "SELECT class FROM class_counts WHERE count > 0 GROUP BY class ORDER BY min(roll), class LIMIT ?"
-        return [name for (name,) in self.db.execute(query, (most,))]
+        """Style, class and number of the defects that count, commonest first. Replays and seams are left out."""
+        query = f"""SELECT style, class, sum(count) FROM rolls JOIN class_counts ON roll = id
+            WHERE source = :line AND count > 0 AND {WITHIN} GROUP BY style, class"""
+        classes, totals = ClassList(self.db), Counter[tuple[str, str]]()
+        for style, name, count in self.db.execute(query, {"line": LINE, "since": since, "until": until}):
+            totals[style, classes.spelling(name)] += count
+        counts = [(style, name, count) for (style, name), count in sorted(totals.items()) if name != DefectKind.SEAM]
+        return sorted(counts, key=lambda row: -row[2])
 
     def classifiers(self, roll_id: int) -> list[str]:
         """The name and version of each that named some of the roll's defects."""
@@ -276,14 +287,21 @@ class Store:
         """Tie a sub-folder of the recording folder to a roll, whose hold and age it then shares."""
         self.db.execute("INSERT OR REPLACE INTO recordings VALUES (?, ?)", (name, roll_id))
 
+    def run_under(self, roll_id: int, number: str) -> tuple[int, bool]:
+        """The run that a roll would be under a number, and whether that is because another roll has had the number.
+
+        A roll that returns to a number that it was certified under is the run that it was.
+        """
+        query = f"""SELECT run, id = ?1 AS own FROM {NUMBERS} WHERE number = ?2
+            ORDER BY own DESC, own AND present DESC, run DESC"""
+        if (row := self.one(query, roll_id, storable(number))) is None:
+            return 1, False
+        return (row["run"], False) if row["own"] else (row["run"] + 1, True)
+
     def rename(self, roll_id: int, number: str, lot: str) -> None:
         """Set a roll's number and lot. A number that has run before makes this its next run."""
         with self.transaction():
-            row = self.row(roll_id)
-            number = storable(number) or unnumbered(roll_id, row["source"])
-            query = """SELECT coalesce(max(run), 0) + 1 FROM (
-                SELECT run FROM rolls WHERE number = ?1 UNION ALL SELECT run FROM certificates WHERE number = ?1)"""
-            run = row["run"] if number == row["number"] else self.db.execute(query, (number,)).fetchone()[0]
+            number = storable(number) or unnumbered(roll_id, self.row(roll_id)["source"])
             query = "UPDATE rolls SET number = ?, run = ?, lot = ? WHERE id = ?"
-            self.db.execute(query, (number, run, storable(lot), roll_id))
+            self.db.execute(query, (number, self.run_under(roll_id, number)[0], storable(lot), roll_id))
             self.touch(roll_id)

@@ -16,6 +16,7 @@ MapMark = tuple[int, float, float, float, float, str, bool]
 
 class RollMap(BaseModel):
     length_m: float
+    units: str = Field(description="Those of the roll's rules, to show it in. The figures here are metric.")
     web_mm: float = Field(description="The width that the cameras see.")
     edges: list[tuple[float, float, float, float]] = Field(description="start_m, end_m, left_mm, right_mm")
     gaps: list[GapReport]
@@ -50,6 +51,7 @@ def roll_map(store: Store, roll_id: int, from_m: float | None, to_m: float | Non
         edges.append((*along, round(part.left * scale.mm_per_px, 1), round(part.right * scale.mm_per_px, 1)))
     return RollMap(
         length_m=roll.length_m,
+        units=roll.rules.units,
         web_mm=width_px * scale.mm_per_px,
         edges=edges,
         gaps=[report_gap(gap, scale) for gap in roll.gaps if gap.box.end_line >= first and gap.box.line < end],

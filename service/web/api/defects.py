@@ -10,10 +10,11 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from weftscan.service.grading.roll import Entry, Review
-from weftscan.service.model import DefectKind
+from weftscan.service.model import Box, DefectKind
 from weftscan.service.reports.build import report_defect
 from weftscan.service.reports.schema import DefectReport
-from weftscan.service.storage.review import add_defect, review, reviewed_crops
+from weftscan.service.storage.class_list import ClassList
+from weftscan.service.storage.review import Seen, add_defect, outgrew_dismissal, review, reviewed_crops
 from weftscan.service.storage.store import NotFound, Store
 from weftscan.service.web.api.shapes import Body, Limit, Name, Offset, Search, binary
 from weftscan.service.web.context import Asker, Daemon, Rolls
@@ -27,11 +28,29 @@ router = APIRouter(prefix="/api", tags=["defects"])
 class DefectDetail(DefectReport):
     picture_px: list[int] | None = Field(description="The column and line of the picture's first pixel.")
     outline_px: list[list[int]] | None = Field(description="A polygon of columns and lines, once it is worked out.")
+    mm_per_px: float = Field(description="Across the picture.")
+    outgrew_dismissal: bool = Field(description="It was dismissed, and counts again because it went on growing.")
+
+
+class SeenDefect(Body):
+    review: Review | None
+    name: str = Field(alias="class", min_length=1, max_length=255)
+    box_px: tuple[int, int, int, int]
 
 
 class Judgement(Body):
-    review: Review | None = Field(description="Null takes a review back.")
+    review: Review | None = Field(description="Null takes a review back, and removes a defect that a person added.")
     name: Name | None = Field(default=None, alias="class", description="Puts it in another class.")
+    seen: SeenDefect | None = Field(
+        default=None,
+        description="The defect as the person saw it. Confirming stores that class. The answer is 409 if its review "
+        "has changed since, or if it is to be dismissed and has grown.",
+    )
+
+
+class KeyChoice(Body):
+    name: Name = Field(alias="class")
+    key: int = Field(gt=len(DefectKind), le=9)
 
 
 class MissedDefect(Body):
@@ -61,15 +80,21 @@ def list_defects(
 
 @router.post("/rolls/{roll_id}/defects", status_code=201)
 def add_missed_defect(roll_id: int, missed: MissedDefect, store: Rolls, person: Asker) -> DefectReport:
+    """It must lie on the cloth. The very same again gives the first."""
     entry = add_defect(store, roll_id, **missed.model_dump(), reviewer=person.name)
     return _defects(store, roll_id, [entry])[0]
 
 
 @router.get("/rolls/{roll_id}/defects/{number}")
 def read_defect(roll_id: int, number: int, store: Rolls) -> DefectDetail:
-    (defect,) = _defects(store, roll_id, [store.entry(roll_id, number)])
-    picture_px, outline_px = store.picture_origin(roll_id, number), store.outline(roll_id, number)
-    return DefectDetail.model_validate(dict(defect) | {"picture_px": picture_px, "outline_px": outline_px})
+    roll = store.roll(roll_id, entries=False)
+    details = {
+        "picture_px": store.picture_origin(roll_id, number),
+        "outline_px": store.outline(roll_id, number),
+        "mm_per_px": roll.style.scale.mm_per_px,
+        "outgrew_dismissal": outgrew_dismissal(store, roll_id, number),
+    }
+    return DefectDetail.model_validate(dict(report_defect(store.entry(roll_id, number), roll)) | details)
 
 
 @router.get("/rolls/{roll_id}/defects/{number}/picture", **binary("image/png"))
@@ -82,14 +107,26 @@ def read_picture(roll_id: int, number: int, store: Rolls) -> Response:
 @router.put("/rolls/{roll_id}/defects/{number}/review")
 def review_defect(roll_id: int, number: int, judgement: Judgement, store: Rolls, person: Asker) -> DefectReport:
     """The machine's verdict is kept beside this one. The grade follows, and the certificate as a new revision."""
-    entry = review(store, roll_id, number, judgement.review, judgement.name, person.name)
-    return _defects(store, roll_id, [entry])[0]
+    shown = judgement.seen
+    seen = Seen(shown.review, shown.name, Box(*shown.box_px)) if shown else None
+    entry = review(store, roll_id, number, judgement.review, judgement.name, person.name, seen)
+    (defect,) = _defects(store, roll_id, [entry])
+    removed = entry.added and not entry.review
+    return defect.model_copy(update={"counts": False}) if removed else defect
 
 
 @router.get("/classes")
 def list_classes(store: Rolls) -> list[str]:
-    """The plain names, then the mill's own in the order of their first use, so that each keeps its place."""
-    return list(dict.fromkeys([*DefectKind, *store.class_names(MOST_CLASSES)]))
+    """In the order of the review keys: the plain names, then the mill's own. Each keeps its place."""
+    return ClassList(store.db).names[:MOST_CLASSES]
+
+
+@router.put("/classes/key")
+def give_key(choice: KeyChoice, store: Rolls) -> list[str]:
+    """One of the mill's own classes swaps places with the one on this key."""
+    with store.transaction():
+        ClassList(store.db).give_key(choice.name, choice.key)
+    return list_classes(store)
 
 
 class _Pipe(io.RawIOBase):

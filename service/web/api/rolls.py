@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from weftscan.drivers.images import encode_image
+from weftscan.errors import Conflict
 from weftscan.service.grading.coverage import measure
 from weftscan.service.grading.grade import grade_roll
 from weftscan.service.reports import certificates
@@ -37,10 +38,17 @@ class RollDetail(BaseModel):
     unreviewed: int
 
 
+class SeenRoll(Body):
+    number: str
+    lot: str
+
+
 class RollChange(Body):
     number: Text | None = None
     lot: Text | None = None
     held: bool | None = Field(default=None, description="A roll on hold keeps its pictures whatever their age.")
+    rerun: bool = Field(default=False, description="Take a number that another roll has had, as its next run.")
+    seen: SeenRoll | None = Field(default=None, description="409 if these have been changed since.")
 
 
 class Count(BaseModel):
@@ -60,7 +68,7 @@ def search_rolls(
     limit: Limit = 50,
     offset: Offset = 0,
 ) -> list[Header]:
-    """Rolls with `text` in their number, lot or style, newest first."""
+    """Rolls with `text` in their number, lot or style, or in a number that they were certified under; newest first."""
     return store.search(text, style, verdict, since, until, limit, offset)
 
 
@@ -80,12 +88,23 @@ def read_roll(roll_id: int, store: Rolls) -> RollDetail:
     )
 
 
+@router.get("/rolls/{roll_id}/header")
+def read_header(roll_id: int, store: Rolls) -> Header:
+    """Cheap enough to ask for each second, to learn of changes."""
+    return store.header(roll_id)
+
+
 @router.patch("/rolls/{roll_id}")
 def change_roll(roll_id: int, change: RollChange, store: Rolls) -> Header:
     with store.transaction():
         old = store.header(roll_id)
         number, lot = change.number or old.number, old.lot if change.lot is None else change.lot
         if (number, lot) != (old.number, old.lot):
+            if change.seen and (change.seen.number, change.seen.lot) != (old.number, old.lot):
+                raise Conflict(f"somebody else has just made this roll {old.number}, lot {old.lot or 'none'}")
+            run, taken = store.run_under(roll_id, number)
+            if taken and not change.rerun:
+                raise Conflict(f"another roll has had the number {number}; as a rerun of it, this would be run {run}")
             store.rename(roll_id, number, lot)
         if change.held is not None:
             store.hold(roll_id, change.held)
@@ -138,5 +157,5 @@ def read_certificate(
 
 @router.get("/statistics")
 def count_defects(store: Rolls, since: Moment = None, until: Moment = None) -> list[Count]:
-    """The defects that count, by style and class, commonest first."""
+    """The defects that count, by style and class, commonest first. Replays and seams are left out."""
     return [Count(style=style, name=name, count=count) for style, name, count in store.statistics(since, until)]

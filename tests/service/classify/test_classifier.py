@@ -8,7 +8,7 @@ from weftscan.errors import InputError
 from weftscan.kernels.sparse import class_errors, histograms
 from weftscan.service.classify.files import Classifiers
 from weftscan.service.classify.paper import strongest_responses
-from weftscan.service.classify.training import labelled_files, train
+from weftscan.service.classify.training import train
 
 # Each pair differs only in what MR8 discards: direction, and polarity.
 MARKS = {"warp": (40, 3, 0.6), "weft": (3, 40, 0.6), "пятно": (9, 9, 0.6), "=lint": (9, 9, 1.4)}
@@ -78,21 +78,22 @@ def test_a_saved_classifier_answers_alike_and_a_damaged_one_is_refused(trained, 
 
 @pytest.mark.system
 def test_the_commands(weftscan, tmp_path):
-    for count, name in enumerate(MARKS, 1):
+    for name in MARKS:
         (tmp_path / "crops" / name).mkdir(parents=True)
         for seed in range(5):
-            if seed == 1:
-                with pytest.raises(InputError, match="at least 3 crops" if count > 1 else "2 to 50 sub-folders"):
-                    labelled_files(tmp_path / "crops")
             Image.fromarray(crop(name, seed)).save(tmp_path / "crops" / name / f"{seed}.png")
     data = "--data", tmp_path / "data"
-    assert "Five-fold accuracy" in weftscan("classes", "train", "mill", tmp_path / "crops", *data).stdout
+    (tmp_path / "crops" / "rare").mkdir()
+    Image.fromarray(crop("warp", 9)).save(tmp_path / "crops" / "rare" / "only.png")
+    told = weftscan("classes", "train", "mill", tmp_path / "crops", *data).stdout
+    assert "Five-fold accuracy" in told and "Skipped the class 'rare': it has 1 of the 3 crops" in told
     Image.fromarray(crop("пятно", 50)).save(tmp_path / "new.png")
     answer = json.loads(weftscan("classes", "predict", "mill", tmp_path / "new.png", "--json", *data).stdout)
     assert (answer["source"], answer["class"]) == (str(tmp_path / "new.png"), "пятно") and answer["confidence"] > 0.6
     done = weftscan("classes", "train", "mill", tmp_path / "crops", "--method", "paper", "--json", *data)
     facts = json.loads(done.stdout)
     assert (facts["method"], facts["version"], facts["accuracy"]) == ("paper", 2, facts["paper_accuracy"])
+    assert facts["skipped"] == ["rare"] and "'rare'" in done.stderr
     stored = Classifiers(tmp_path / "data").load("mill")
     answer = json.loads(weftscan("classes", "predict", "mill", tmp_path / "new.png", "--json", *data).stdout)
     assert stored.method == "paper" and answer["confidence"] == stored.classify(crop("пятно", 50)).confidence
