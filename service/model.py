@@ -154,6 +154,7 @@ class Tile:
     overview: NDArray[np.uint8]  # the band's own lines, shrunk by OVERVIEW_PX
     background: tuple[Surface, Surface] | None = None  # at the left and at the right edge, if it is unlike the cloth
     covered: tuple[Box, ...] = ()  # patches that show neither weave nor background, and are too small to be gaps
+    missing: tuple[Box, ...] = ()  # the parts that no camera supplied
     barred: bool = False  # a seam or a heavy bar crosses it
     weave: float = 0.0  # the least detail, as a share of the grey, that this cloth has in any good part
     camera_borders: tuple[int, ...] = ()  # the columns at which one camera takes over from another

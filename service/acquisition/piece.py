@@ -64,6 +64,7 @@ class Piece:
             overview=pool(grey[above // CELL : (above + core.lines) // CELL], SIDE, SIDE).astype(np.uint8),
             background=cloth.background,
             covered=tuple(covered),
+            missing=tuple(canvas.missing),
             barred=cloth.barred,
             weave=self._weave.weave,
             camera_borders=tuple(left for left, _ in self._shares[1:]),

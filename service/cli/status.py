@@ -2,7 +2,7 @@
 
 import json
 import sys
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import typer
 
@@ -18,12 +18,6 @@ def command(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
     except KeeperUnreachable as error:
         print(f"weftscan: no daemon answers for {data} ({error})", file=sys.stderr)
         raise typer.Exit(3) from None
-    if state.order and state.roll_id:  # the console may have renamed it since it was started
-        from weftscan.service.storage.store import Store
-
-        with Store(data) as store:
-            header = store.header(state.roll_id)
-        state = replace(state, order=replace(state.order, number=header.number, lot=header.lot))
     print(json.dumps(asdict(state)) if as_json else status_text(state))
 
 
@@ -37,8 +31,7 @@ def status_text(state: LiveState) -> str:
         ("Workers", str(state.workers)),
         ("Encoder", "supervised by the PLC" if state.encoder_supervised else "unsupervised"),
     ]
-    if state.queued:
-        rows.append(("Next roll", _order_text(state.queued)))
+    rows += [("Then" if index else "Next roll", _order_text(order)) for index, order in enumerate(state.queue)]
     if state.teaching:
         rows.append(("Teaching", f"{state.teaching}, {state.teaching_share:.0%} of its cloth seen"))
     rows += [("Warning", warning) for warning in state.warnings]
@@ -47,4 +40,4 @@ def status_text(state: LiveState) -> str:
 
 
 def _order_text(order: Order) -> str:
-    return f"{order.number}, lot {order.lot}" if order.lot else order.number
+    return (order.number or "one with no number") + f", lot {order.lot}" * bool(order.lot)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from weftscan.drivers.line import LineSettings
 from weftscan.service.acquisition.recorder import RecordingSettings
 from weftscan.service.ipc.sockets import is_local
-from weftscan.service.outputs.alarms import DEFAULT_RULES, AlarmRule
+from weftscan.service.outputs.alarm_rules import DEFAULT_RULES, AlarmRule
 from weftscan.service.outputs.plc import PlcSettings
 from weftscan.service.storage.settings import ExportSettings, RetentionSettings
 from weftscan.service.web.settings import WebSettings

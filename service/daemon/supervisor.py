@@ -40,6 +40,12 @@ class Supervisor:
     def start_teacher(self, style: str, length_m: float) -> None:
         self.teacher = Child(TEACHER, [self._folder, style, str(length_m)], self._pixels)
 
+    def end_teacher(self) -> None:
+        if self.teacher and self.teacher.process:
+            self.teacher.kill()
+        else:
+            self.teacher = None
+
     def workers_heard(self, able: tuple[str, ...], lost: tuple[str, ...], now: float) -> None:
         for child in self._workers:
             name = worker_name(child.process.pid) if child.process else None

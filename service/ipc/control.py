@@ -14,10 +14,11 @@ import numpy as np
 import zmq
 from numpy.typing import NDArray
 
-from weftscan.errors import InputError
+from weftscan.errors import Conflict, InputError
 from weftscan.service.ipc.wire import Codec
 
 LESSON_M = (0.1, 100.0)  # the least and the most cloth to teach from
+CANCELLED = "the lesson was cancelled"  # the text of its event "teaching failed"
 LOCK_FILE = "daemon.lock"  # in the data folder; its first line is the running keeper's endpoint
 
 Answer = TypeVar("Answer")
@@ -45,13 +46,26 @@ class Order:
 
 
 @dataclass(frozen=True)
+class AlarmedDefect:
+    name: str  # its class
+    size_mm: float  # its longer side
+    position_m: float  # of its start, from the roll's
+    across_mm: float  # of its centre, from the first camera's first pixel
+    number: int  # within its roll
+    roll_id: int | None = None  # None until the roll is stored
+    roll: str = ""  # the roll's number
+
+
+@dataclass(frozen=True)
 class Alarm:
     rule: str
     action: str  # "lamp" or "stop"
-    message: str  # of the first time
+    message: str  # of the worst defect, or else of the first time
     raised: float = 0.0  # Unix time, of the first time
     times: int = 1  # that it was raised since the last acknowledgement
     acknowledged: bool = False  # but its cause lasts
+    defect: AlarmedDefect | None = None  # the largest since the last acknowledgement
+    serial: int = 0  # higher than any before, each time an alarm appears or shows another defect
 
 
 @dataclass(frozen=True)
@@ -61,7 +75,8 @@ class LiveState:
     ready: bool = False  # acquisition and a worker are up, and results can be stored
     roll_id: int | None = None  # the open roll's key in the store
     order: Order | None = None  # None while cloth runs with no roll started
-    queued: Order | None = None
+    queued: Order | None = None  # the first of `queue`
+    queue: tuple[Order, ...] = ()  # each starts at a seam
     style: str = ""
     length_m: float = 0.0  # of the open roll
     travelled_m: float = 0.0  # since the daemon started
@@ -116,6 +131,7 @@ class Text:
 @dataclass(frozen=True)
 class Refusal:
     reason: str
+    conflict: bool = False
 
 
 @dataclass(frozen=True)
@@ -136,32 +152,44 @@ class GetMetrics:
 @dataclass(frozen=True)
 class StartRoll:
     order: Order
+    running: str | None = None
 
 
 @dataclass(frozen=True)
 class EndRoll:
-    """End the open roll at the newest line."""
+    roll_id: int | None = None
 
 
 @dataclass(frozen=True)
 class QueueRoll:
-    order: Order | None
+    order: Order
+    last: bool = False
+
+
+@dataclass(frozen=True)
+class UnqueueRoll:
+    number: str | None = None
 
 
 @dataclass(frozen=True)
 class SeamPassing:
-    """Start the queued roll now."""
+    number: str | None = None
 
 
 @dataclass(frozen=True)
 class Acknowledge:
-    """Release the alarms."""
+    serial: int | None = None
 
 
 @dataclass(frozen=True)
 class Teach:
     style: str
     length_m: float
+
+
+@dataclass(frozen=True)
+class CancelLesson:
+    style: str | None = None
 
 
 @dataclass(frozen=True)
@@ -181,7 +209,7 @@ class Backlog:
     counts: dict[str, int]
 
 
-RollCommand = StartRoll | EndRoll | QueueRoll | SeamPassing | Teach
+RollCommand = StartRoll | EndRoll | QueueRoll | UnqueueRoll | SeamPassing | Teach | CancelLesson
 BackgroundReport = LessonProgress | LessonOver | Backlog
 Request = GetLive | GetView | GetMetrics | Acknowledge | RollCommand | BackgroundReport
 
@@ -190,7 +218,7 @@ ANSWERS: Codec[Live | View | Text | Refusal] = Codec(Live, View, Text, Refusal)
 
 
 class KeeperLink:
-    """Safe to share between threads. A command that is refused raises InputError."""
+    """Safe to share between threads. A command is safe to repeat, and one that is refused raises InputError."""
 
     def __init__(self, endpoint: str, timeout_s: float = 5.0) -> None:
         self._endpoint = endpoint
@@ -218,27 +246,39 @@ class KeeperLink:
     def metrics(self) -> str:
         return self._ask(GetMetrics(), Text).text
 
-    def start_roll(self, order: Order) -> None:
-        """End the open roll at the newest line and start this one there."""
-        self._ask(StartRoll(order), Text)
+    def start_roll(self, order: Order, running: str | None = None) -> None:
+        """End the open roll at the newest line and start this one there.
 
-    def end_roll(self) -> None:
-        self._ask(EndRoll(), Text)
+        `running` is the number of the roll that the caller means to end by that, or empty if it means to end none.
+        """
+        self._ask(StartRoll(order, running), Text)
 
-    def queue_roll(self, order: Order | None) -> None:
-        """Start this roll at the next seam. None empties the queue."""
-        self._ask(QueueRoll(order), Text)
+    def end_roll(self, roll_id: int | None = None) -> None:
+        """End this roll at the newest line, or whichever is open."""
+        self._ask(EndRoll(roll_id), Text)
 
-    def seam(self) -> None:
-        """A seam is passing the cameras now."""
-        self._ask(SeamPassing(), Text)
+    def queue_roll(self, order: Order, last: bool = False) -> None:
+        """Have this roll start at the next seam, in place of the one that would have; or `last`, after all others."""
+        self._ask(QueueRoll(order, last), Text)
 
-    def acknowledge(self) -> None:
-        self._ask(Acknowledge(), Text)
+    def unqueue_roll(self, number: str | None = None) -> None:
+        """Take this roll out of the queue, or all of them."""
+        self._ask(UnqueueRoll(number), Text)
+
+    def seam(self, number: str | None = None) -> None:
+        """A seam is passing the cameras now. `number` is that of the queued roll which the caller means to start."""
+        self._ask(SeamPassing(number), Text)
+
+    def acknowledge(self, serial: int | None = None) -> None:
+        """Release the alarms up to this serial, or all."""
+        self._ask(Acknowledge(serial), Text)
 
     def teach(self, style: str, length_m: float = 5.0) -> None:
         """Teach from the cloth that passes next. It ends with the event "taught" or "teaching failed"."""
         self._ask(Teach(style, length_m), Text)
+
+    def cancel_lesson(self, style: str | None = None) -> None:
+        self._ask(CancelLesson(style), Text)
 
     def tell(self, report: BackgroundReport) -> None:
         """Report the outcome of background work."""
@@ -254,6 +294,6 @@ class KeeperLink:
                 raise KeeperUnreachable(f"no answer from {self._endpoint}")
             answer = ANSWERS.decode(socket.recv_multipart())
         if isinstance(answer, Refusal):
-            raise InputError(answer.reason)
+            raise (Conflict if answer.conflict else InputError)(answer.reason)
         assert isinstance(answer, expected)
         return answer

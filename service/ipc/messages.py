@@ -76,6 +76,7 @@ class Cut:
     """End the roll at the newest line and go on with this style; empty for none. It is answered by `RollStart`."""
 
     style: bytes
+    line: int | None = None  # where the keeper has ended the roll already, at a seam; the next recording begins there
 
 
 @dataclass(frozen=True)

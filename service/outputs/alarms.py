@@ -1,66 +1,20 @@
-"""Alarm rules, and the alarms that they have raised. No sockets and no storage: a stop request waits for neither."""
+"""The alarms that the rules have raised. No sockets and no storage: a stop request waits for neither."""
 
 import logging
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
-
-from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from weftscan.drivers.source import Scale
-from weftscan.service.ipc.control import Alarm, LiveState, Status
-from weftscan.service.model import Defect, DefectKind, Progress
+from weftscan.service.grading.roll import unnumbered
+from weftscan.service.ipc.control import Alarm, AlarmedDefect, LiveState, Order, Status
+from weftscan.service.model import Defect, Progress
+from weftscan.service.outputs.alarm_rules import AlarmRule, Key
 
 MOST_MARKS = 256
-URGENCY = ("stop", "lamp")
-KEYS = {
-    "defect": {"classes", "least_mm", "mark"},
-    "density": {"classes", "least_mm", "count", "within_m"},
-    "not inspecting": {"after_s"},
-}
-EARLIER = " of an earlier roll"
 
 log = logging.getLogger(__name__)
-
-
-class AlarmRule(BaseModel):
-    """An alarm rule. Rules given here replace all the built-in ones."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    name: str = Field(min_length=1, max_length=80, description="What the operator sees.", examples=["Hole"])
-    when: Literal["defect", "density", "not inspecting"] = Field(
-        default="defect", description='"defect", "density" or "not inspecting".'
-    )
-    action: Literal["log", "lamp", "stop"] = Field(default="lamp", description='"log", "lamp" or "stop".')
-    classes: tuple[str, ...] = Field(default=(), description="The classes that count. Empty: all but seams.")
-    least_mm: float = Field(default=0.0, ge=0, description="A defect counts once its longer side is this long.")
-    mark: bool = Field(default=False, description="Queue the defect's position for the PLC's marker.")
-    count: int = Field(default=10, ge=1, le=10_000, description="Density: this many defects raise the alarm,")
-    within_m: float = Field(default=5.0, gt=0, description="if they lie within this length of cloth.")
-    after_s: float = Field(default=1.0, ge=0, description="Not inspecting: for how long, before the alarm is raised.")
-
-    @model_validator(mode="after")
-    def _no_idle_keys(self) -> Self:
-        for key in sorted(set().union(*KEYS.values()) - KEYS[self.when]):
-            if getattr(self, key) != AlarmRule.model_fields[key].default:
-                raise ValueError(f'`{key}` has no effect with when = "{self.when}"')
-        return self
-
-    def matches(self, name: str, longer_mm: float) -> bool:
-        name = name.casefold()
-        listed = name in map(str.casefold, self.classes) if self.classes else name != DefectKind.SEAM
-        return self.when != "not inspecting" and listed and longer_mm >= self.least_mm
-
-
-DEFAULT_RULES = (
-    AlarmRule(name="Large hole", classes=("hole", "holes"), least_mm=4, action="stop", mark=True),
-    AlarmRule(name="Long defect", least_mm=1000, mark=True),
-    AlarmRule(name="Many defects", when="density"),
-    AlarmRule(name="Not inspecting", when="not inspecting"),
-)
 
 
 @dataclass(frozen=True)
@@ -70,35 +24,53 @@ class MarkerPosition:
     across_mm: float
 
 
+@dataclass(frozen=True)
+class Placing:
+    """How a joiner's lines and numbers become those of the roll's record."""
+
+    origin: int = 0  # the source's line at the roll's start, which a restart moves
+    earlier_defects: int = 0
+    roll_id: int | None = None
+    order: Order | None = None
+
+
 class Alarms:
-    """Each rule has at most one alarm, which stays until it is acknowledged.
+    """Each rule has at most one alarm, which shows its largest defect and stays until it is acknowledged.
 
     Only the keeper's thread calls it. Other threads may read `active`, `marks` and `sighting`, which are never
     changed in place.
     """
 
-    def __init__(self, rules: Sequence[AlarmRule], clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, rules: Sequence[AlarmRule], clock: Callable[[], float] = time.monotonic, latched: Sequence[Alarm] = ()
+    ) -> None:
+        """`latched` are those that nobody had acknowledged before a restart."""
         self._rules = tuple(rules)
         self._clock = clock
-        self._latched: dict[int, Alarm] = {}  # here and below, rules go by their index
-        self._lasting: dict[int, Alarm] = {}  # conditions that still hold, acknowledged or not
-        self._times: Counter[int] = Counter()
-        self._counted: dict[int, set[int]] = {}  # the rules that each growing defect has met
-        self._recent: list[deque[float]] = [deque(maxlen=rule.count) for rule in rules]
+        self._latched = {(alarm.rule, alarm.action): alarm for alarm in latched}
+        self._lasting: dict[Key, Alarm] = {}  # conditions that still hold, acknowledged or not
+        self._counted: dict[int, set[int]] = {}  # the indices of the rules that each growing defect has met
+        self._growing: dict[Key, set[int]] = {}  # the growing defects that count towards each latched alarm
+        self._of_this_roll: set[Key] = set()
+        self._recent: list[deque[AlarmedDefect]] = [deque(maxlen=rule.count) for rule in rules]
         self._blind_since: float | None = None
         self._blind_at = 0.0  # the same moment, on the wall clock
-        self._origin_m = self._roll_start_m = 0.0  # the odometer at line 0, and at the roll's first line
-        self._roll_begun = False
+        self._origin_m = 0.0  # the odometer at the source's line 0
+        self._placing = Placing()
+        self.serial = max((alarm.serial for alarm in latched), default=0)
         self.active: tuple[Alarm, ...] = ()
         self.marks: tuple[MarkerPosition, ...] = ()  # the newest MOST_MARKS
         self.sighting = (0.0, 0.0)  # a reading of the odometer, and when that cloth was under the cameras
+        self._publish()
 
-    def see(self, progress: Progress, scale: Scale, travelled_m: float) -> None:
+    @property
+    def latched(self) -> tuple[Alarm, ...]:
+        return tuple(self._latched.values())
+
+    def see(self, progress: Progress, scale: Scale, travelled_m: float, placing: Placing) -> None:
         """Take a band. `travelled_m` is the odometer at its end."""
         band, m_per_line = progress.band, scale.mm_per_line / 1000
-        self._origin_m = travelled_m - band.end_line * m_per_line
-        if not self._roll_begun:
-            self._roll_begun, self._roll_start_m = True, travelled_m - band.lines * m_per_line
+        self._origin_m, self._placing = travelled_m - band.end_line * m_per_line, placing
         if band.arrived and band.lines:  # the strip that held its first line ended, on average, half-way through it
             self.sighting = travelled_m - band.lines * m_per_line / 2, band.arrived
 
@@ -107,6 +79,8 @@ class Alarms:
             return met if defect.growing else None
 
         progress.update(self._counted, rules_met)
+        for numbers in self._growing.values():
+            numbers.intersection_update(self._counted)
 
     def named(self, defect: Defect, name: str, scale: Scale) -> None:
         """Take the classifier's name for a defect that was seen under its plain name."""
@@ -120,69 +94,119 @@ class Alarms:
         else:
             if self._blind_since is None:
                 self._blind_since, self._blind_at = now, time.time()
-            for index, rule in enumerate(self._rules):
+            for rule in self._rules:
                 if rule.when == "not inspecting" and now - self._blind_since >= rule.after_s:
-                    if index not in self._lasting:
-                        self._raise(index, state.reason)
-                    self._lasting[index] = Alarm(rule.name, "lamp", state.reason, self._blind_at, acknowledged=True)
+                    if rule.key not in self._lasting:
+                        self.raise_alarm(rule.key, state.reason)
+                    self._lasting[rule.key] = Alarm(rule.name, "lamp", state.reason, self._blind_at, acknowledged=True)
+        self._follow_roll(state)
         self._publish()
 
     def new_roll(self) -> None:
-        self._roll_begun = False
-        self._counted.clear()
-        for index, alarm in self._latched.items():
-            if self._rules[index].when != "not inspecting":
-                self._latched[index] = replace(alarm, message=alarm.message.removesuffix(EARLIER) + EARLIER)
-        self._publish()
+        self._counted, self._growing, self._of_this_roll = {}, {}, set()
         for recent in self._recent:
             recent.clear()
 
-    def acknowledge(self) -> None:
-        """Release every alarm. One whose cause lasts keeps the lamp on until that ends."""
-        if self._latched:
-            log.info("Alarms acknowledged")
-        self._latched.clear()
-        self._times.clear()
+    def acknowledge(self, serial: int | None = None) -> None:
+        """Release the alarms up to a serial, or all. One whose cause lasts keeps the lamp on until that ends."""
+        for key in [key for key, alarm in self._latched.items() if serial is None or alarm.serial <= serial]:
+            log.info("Alarm %r acknowledged", self._latched.pop(key).rule)
+            self._growing.pop(key, None)
+            self._of_this_roll.discard(key)
         self._publish()
+
+    def raise_alarm(self, key: Key, cause: str, defect: AlarmedDefect | None = None) -> None:
+        name, action = key
+        if action != "log":
+            if alarm := self._latched.get(key):
+                self._latched[key] = replace(alarm, times=alarm.times + 1)
+            else:
+                self.serial += 1
+                self._latched[key] = Alarm(name, action, cause, time.time(), serial=self.serial)
+            if defect:
+                self._show_if_worst(key, cause, defect)
+            self._publish()
+        log.info("Alarm %r (%s): %r", name, action, cause + _described(defect))
 
     def _met(self, defect: Defect, name: str, scale: Scale) -> set[int]:
         return {index for index, rule in enumerate(self._rules) if rule.matches(name, _longer_mm(defect, scale))}
 
     def _apply(self, defect: Defect, name: str, scale: Scale, before: set[int]) -> set[int]:
         """Apply the rules that the defect meets now and did not before. Returns all that it has met."""
-        if defect.harmless:
+        met = set() if defect.harmless else self._met(defect, name, scale)
+        if not met:
             return before
-        fresh = self._met(defect, name, scale) - before
-        at_m = self._origin_m + defect.box.line * scale.mm_per_line / 1000
-        place = f"at {max(at_m - self._roll_start_m, 0):.2f} m"
-        for index in sorted(fresh):
+        placed = self._placed(defect, name, scale)
+        for index in sorted(met):
             rule, recent = self._rules[index], self._recent[index]
-            if rule.when == "defect":
-                self._raise(index, f"{name} of {_longer_mm(defect, scale):.0f} mm {place}")
-                continue
-            recent.append(at_m)
-            if len(recent) == rule.count and max(recent) - min(recent) <= rule.within_m:
-                recent.clear()
-                self._raise(index, f"{rule.count} defects within {rule.within_m:g} m, {place}")
-        if any(self._rules[index].mark for index in fresh) and not any(self._rules[index].mark for index in before):
-            across_mm = (defect.box.x + defect.box.width / 2) * scale.mm_per_px
-            mark = MarkerPosition(self.marks[-1].serial + 1 if self.marks else 1, at_m, across_mm)
+            if index in before:
+                if defect.number in self._growing.get(rule.key, ()):
+                    self._show_if_worst(rule.key, "", placed)
+            elif rule.when == "defect":
+                self.raise_alarm(rule.key, "", placed)
+                if rule.key in self._latched:
+                    self._growing.setdefault(rule.key, set()).add(defect.number)
+            else:
+                recent.append(placed)
+                positions = [each.position_m for each in recent]
+                if len(recent) == rule.count and max(positions) - min(positions) <= rule.within_m:
+                    cause = f"{rule.count} defects within {rule.within_m:g} m, the largest: "
+                    self.raise_alarm(rule.key, cause, max(recent, key=lambda each: each.size_mm))
+                    recent.clear()
+        if any(self._rules[index].mark for index in met) and not any(self._rules[index].mark for index in before):
+            at_m = self._origin_m + defect.box.line * scale.mm_per_line / 1000
+            mark = MarkerPosition(self.marks[-1].serial + 1 if self.marks else 1, at_m, placed.across_mm)
             self.marks = (*self.marks[1 - MOST_MARKS :], mark)
-        return before | fresh
+        return before | met
 
-    def _raise(self, index: int, message: str) -> None:
-        rule = self._rules[index]
-        if rule.action != "log":
-            self._times[index] += 1
-            first = self._latched.get(index) or Alarm(rule.name, rule.action, message, time.time())
-            self._latched[index] = replace(first, times=self._times[index])
-            self._publish()
-        log.info("Alarm %r (%s): %r", rule.name, rule.action, message)
+    def _placed(self, defect: Defect, name: str, scale: Scale) -> AlarmedDefect:
+        box, placing = defect.box, self._placing
+        return AlarmedDefect(
+            name=str(name),
+            size_mm=round(float(_longer_mm(defect, scale)), 1),
+            position_m=round(float(max(box.line - placing.origin, 0) * scale.mm_per_line / 1000), 3),
+            across_mm=round(float((box.x + box.width / 2) * scale.mm_per_px), 1),
+            number=defect.number + placing.earlier_defects,
+            roll_id=placing.roll_id,
+            roll=_roll_number(placing.roll_id, placing.order),
+        )
+
+    def _show_if_worst(self, key: Key, cause: str, defect: AlarmedDefect) -> None:
+        alarm = self._latched[key]
+        shown = alarm.defect
+        if shown and shown.size_mm >= defect.size_mm:
+            return
+        if not (shown and key in self._of_this_roll and shown.number == defect.number):
+            self.serial += 1
+            alarm = replace(alarm, serial=self.serial)
+        self._latched[key] = replace(alarm, message=cause + _described(defect), defect=defect)
+        self._of_this_roll.add(key)
+        self._publish()
+
+    def _follow_roll(self, state: LiveState) -> None:
+        """An alarm may come before its roll is stored, and the roll may be renamed."""
+        for key, alarm in self._latched.items():
+            shown = alarm.defect
+            if shown and state.roll_id and (key in self._of_this_roll or shown.roll_id == state.roll_id):
+                defect = replace(shown, roll_id=state.roll_id, roll=_roll_number(state.roll_id, state.order))
+                message = alarm.message.removesuffix(_described(shown)) + _described(defect)
+                self._latched[key] = replace(alarm, message=message, defect=defect)
 
     def _publish(self) -> None:
-        lasting = {index: alarm for index, alarm in self._lasting.items() if self._rules[index].action != "log"}
-        self.active = tuple(sorted((lasting | self._latched).values(), key=lambda alarm: URGENCY.index(alarm.action)))
+        lasting = {key: alarm for key, alarm in self._lasting.items() if key[1] != "log"}
+        self.active = tuple(sorted((lasting | self._latched).values(), key=lambda alarm: alarm.action != "stop"))
 
 
 def _longer_mm(defect: Defect, scale: Scale) -> float:
     return max(defect.box.width * scale.mm_per_px, defect.box.lines * scale.mm_per_line)
+
+
+def _roll_number(roll_id: int | None, order: Order | None) -> str:
+    return order.number if order else unnumbered(roll_id) if roll_id else ""
+
+
+def _described(defect: AlarmedDefect | None) -> str:
+    if defect is None:
+        return ""
+    place = f"at {defect.position_m:.2f} m, {defect.across_mm:.0f} mm across"
+    return f"{defect.name} of {defect.size_mm:.0f} mm {place}" + f", in roll {defect.roll}" * bool(defect.roll)

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from enum import IntEnum
 from ipaddress import IPv4Address, IPv4Network
 from typing import Self
@@ -177,7 +178,7 @@ class Plc(Output):
             done = {mark for mark in self._alarms.marks if mark in self._done or _word(mark) == inputs[Input.MARK_DONE]}
             self._done = frozenset(done)
         number = _long(inputs, Input.ROLL_NUMBER)
-        commands = (
+        commands: tuple[tuple[Input, Callable[[], None]], ...] = (
             (Input.END_ROLL, self._link.end_roll),
             (Input.START_ROLL, lambda: self._start_roll(number)),
             (Input.SEAM, self._link.seam),

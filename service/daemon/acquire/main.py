@@ -118,8 +118,8 @@ class _Acquisition:
             case Go():
                 self._reading = True
                 self._reader.start()
-            case Cut(style):
-                self._reader.cut(style, style_from_bytes(style).look if style else None)
+            case Cut(style, line):
+                self._reader.cut(style, style_from_bytes(style).look if style else None, line)
             case Prepare(style):
                 self._dispatcher.prepare(style)
             case Died(worker):

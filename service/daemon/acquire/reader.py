@@ -74,14 +74,14 @@ class Reader:
         recorder = self._recorder
         return {"written": recorder.written_bytes, "skipped": recorder.skipped_bytes} if recorder else {}
 
-    def cut(self, style: bytes, look: Look | None) -> None:
+    def cut(self, style: bytes, look: Look | None, record_from: int | None = None) -> None:
         with self._cutting:
             if self._finished:
                 return
             self._deliver(self._tiler.restart(look))
             if self._recorder:
                 self._recording = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
-                self._start_recording()
+                self._start_recording(record_from)
             self._put(NextRoll(style, self._recording))
 
     def stop(self) -> None:
@@ -132,9 +132,9 @@ class Reader:
         self._seconds += time.thread_time() - started
         self._deliver(tiles)
 
-    def _start_recording(self) -> None:
+    def _start_recording(self, line: int | None = None) -> None:
         if self._recorder and self._line is not None:
-            self._recorder.start(self._recording, self._line)
+            self._recorder.start(self._recording, self._line if line is None else line)
 
     def _deliver(self, tiles: list[Tile]) -> None:
         for tile in tiles:

@@ -4,7 +4,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,23 +15,31 @@ from weftscan.service.daemon.config import Settings
 from weftscan.service.daemon.keeper.event_log import EventLog
 from weftscan.service.daemon.keeper.open_roll import OpenRoll, Plan
 from weftscan.service.daemon.keeper.roll_queue import RollQueue
+from weftscan.service.daemon.keeper.saved import Saved
+from weftscan.service.daemon.keeper.seam_border import after, before, seam_border
 from weftscan.service.daemon.keeper.speed import SpeedMeter
 from weftscan.service.grading.roll import LINE
 from weftscan.service.grading.rules import load_rules
-from weftscan.service.ipc.control import KeeperLink, LiveState, Order, Status
+from weftscan.service.ipc.control import Alarm, KeeperLink, LiveState, Order, Status
 from weftscan.service.ipc.messages import FromKeeper, Health, Opened, Result
-from weftscan.service.model import Band, Box, DefectKind, Gap, GapCause, Progress
+from weftscan.service.model import OVERVIEW_PX, Band, Box, Gap, GapCause, Progress
 from weftscan.service.outputs.alarms import Alarms
 from weftscan.service.outputs.metrics import Metrics
 from weftscan.service.outputs.registry import Outputs
-from weftscan.service.storage.store import Store
+from weftscan.service.storage.store import Header, Store
 from weftscan.service.storage.styles import Styles
 
+ALARMS_FILE = "alarms.json"
 BEHIND_S = 0.75  # a tile that has waited this long means that alarms are no longer in time
 COMMIT_S = 0.02  # clean bands that come quicker than this share a commit
 GAP_SHOWN_S = 0.5  # so that gaps which come and go read as one state
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Unacknowledged:
+    alarms: tuple[Alarm, ...] = ()
 
 
 class Line:
@@ -43,7 +51,7 @@ class Line:
         self.events = EventLog()
         self.speed = SpeedMeter()
         self.metrics = Metrics(data)
-        self.queue = RollQueue(data, tell)
+        self.queue = RollQueue(data, tell, lambda: self.speed.travelled_m, remembers=not once)
         source = config.replay.source if once and config.replay else LINE
         rules = load_rules(config.rolls.rules, data)
         self.roll = OpenRoll(store, rules, source, config.machine, self.events, self.metrics.defects.add)
@@ -51,10 +59,14 @@ class Line:
             self._resumed: Plan | None = Plan(Styles(data).load(config.style), Order(style=config.style))
             self.queue.latest = self._resumed
         else:
-            self._resumed = self.queue.recall(store, config.style)
+            last = None
+            with self.roll.writes.reading():
+                last = _last_roll(store)
+            self._resumed = self.queue.recall(config.style, last)
         self._configured_style = config.style
         self._split_m = config.rolls.split_m
-        self.alarms = Alarms(config.alarms)
+        self._saved_alarms = Saved(None if once else data / ALARMS_FILE, Unacknowledged())
+        self.alarms = Alarms(config.alarms, latched=self._saved_alarms.value.alarms)
         self._outputs = Outputs(dict(config), self.alarms, link)
         self.opened = Opened(Scale(0.0, 0.0), 0, None)
         self.reading = False
@@ -66,12 +78,13 @@ class Line:
         self._arrivals: list[float] = []
         self._committed_arrival = 0.0
         self._encoder_noted = False
+        self._ahead = False  # the open roll began at a seam, and acquisition has yet to reach its own border
         self._status = Status.STARTING
 
     @property
     def settled(self) -> bool:
         """Whether acquisition has caught up with every change of roll."""
-        return not self.queue.pending
+        return not (self.queue.pending or self._ahead)
 
     def open(self, opened: Opened) -> None:
         """A new acquisition process knows nothing: tell it the plan in force, then those that were pending."""
@@ -90,13 +103,26 @@ class Line:
         self.reading, self.queue.blind = True, False
 
     def start_next_roll(self, recording: str) -> None:
-        self._leave_roll("")
-        plan = self.queue.pending.popleft()
-        if plan.roll_id is None:
-            self.alarms.new_roll()
-        self._encoder_noted = False
-        self._gap_cause = ""
-        self.roll.begin(plan, self.opened.scale, recording)
+        """Acquisition has reached the border that it was asked for."""
+        if self._ahead:
+            self._ahead = False
+            self.roll.attach_recording(recording)
+        else:
+            self._leave_roll("")
+            self._begin_roll(recording)
+
+    def follow_roll(self) -> None:
+        """Commands go by the open roll's id, and by its number and lot as they are now."""
+        self.roll.follow_rename()
+        if self.roll.begun and not self.queue.pending:
+            self.queue.latest = self.roll.plan
+
+    def remember(self, at_once: bool = False) -> None:
+        """Save what must outlast a restart. An alarm that has come or gone is always saved at once."""
+        self.queue.remember(self.roll.plan if self.roll.begun else self._resumed, self.teaching, at_once)
+        alarms, saved = self.alarms.latched, self._saved_alarms.value.alarms
+        changed = [alarm.serial for alarm in alarms] != [alarm.serial for alarm in saved]
+        self._saved_alarms.save(Unacknowledged(alarms), changed)
 
     def interrupt(self, stopped: bool = False) -> None:
         """Acquisition has died or was `stopped`, and nobody knows how much cloth passes without it."""
@@ -104,7 +130,7 @@ class Line:
             plans = [self.roll.plan] * self.roll.begun + list(self.queue.pending)
             self._resumed, *pending = (replace(plan, late=plan.order is not None) for plan in plans)
             self.queue.pending = deque(pending)
-        self.queue.blind = True
+        self.queue.blind, self._ahead = True, False
         if self.once:
             self._keep(self._unknown(LossCause.CUT_SHORT if stopped else GapCause.RESTART), None)
         else:
@@ -114,6 +140,7 @@ class Line:
 
     def close(self) -> None:
         self._leave_roll("" if self.once else GapCause.SHUTDOWN)
+        self.remember(at_once=True)
         self._outputs.close()
         self.roll.finish()
 
@@ -130,7 +157,10 @@ class Line:
         self.speed.advance(metres, band.arrived, result.seconds.get("worker", 0.0), started)
         progress = self.roll.join(band, result.findings)
         joined = time.monotonic()
-        self._keep(progress, result.overview)
+        if (border := seam_border(progress)) is None:
+            self._keep(progress, result.overview)
+        else:
+            self._keep_at_seam(result, progress, border)
         self._band = band = progress.band
         if band.arrived:
             self._arrivals.append(band.arrived)
@@ -157,8 +187,12 @@ class Line:
         self._commit()
         for defect, name in self.roll.named():
             self.alarms.named(defect, name, self.opened.scale)
-        if self.settled and self.roll.plan.order is None and self.roll.length_m >= self._split_m:
-            self.queue.end()
+        self.follow_roll()
+        if self.settled and self.roll.begun and self.roll.plan.order is None:
+            if self.roll.length_m >= self._split_m:
+                self.queue.split()
+            elif not self.roll.length_m:
+                self.queue.renew_style()
         state = self.state(now)
         self.alarms.update(state)
         if state.status != self._status and Status.NOT_INSPECTING in (state.status, self._status):
@@ -166,6 +200,7 @@ class Line:
         self._status = state.status
         state = replace(state, alarms=self.alarms.active)
         self._outputs.publish(state)
+        self.remember()
         return state
 
     def state(self, now: float) -> LiveState:
@@ -185,7 +220,8 @@ class Line:
             ready=self.reading and not self.outage and bool(health.workers) and not self.roll.failing,
             roll_id=plan.roll_id,
             order=plan.order,
-            queued=self.queue.queued,
+            queued=self.queue.waiting.first,
+            queue=self.queue.waiting.orders,
             style=plan.style.name if plan.style else "",
             length_m=self.roll.length_m,
             travelled_m=self.speed.travelled_m,
@@ -217,12 +253,31 @@ class Line:
         )
         return next((reason for holds, reason in reasons if holds), "")
 
-    def _keep(self, progress: Progress, overview: NDArray[np.uint8] | None) -> None:
-        """The alarms come first: a stop request does not wait for the disk."""
-        self.alarms.see(progress, self.opened.scale, self.speed.travelled_m)
+    def _keep(self, progress: Progress, overview: NDArray[np.uint8] | None, short_lines: int = 0) -> None:
+        """The alarms come first: a stop request does not wait for the disk. The band ends `short_lines` early."""
+        scale, serial = self.opened.scale, self.alarms.serial
+        travelled_m = self.speed.travelled_m - short_lines * scale.mm_per_line / 1000
+        self.alarms.see(progress, scale, travelled_m, self.roll.placing(progress.band))
+        if self.alarms.serial != serial:
+            self.remember()
         self.roll.stage(progress, overview)
-        if any(defect.name == DefectKind.SEAM and not defect.growing for defect in progress.defects):
-            self._at_seam()
+
+    def _keep_at_seam(self, result: Result, progress: Progress, border: int) -> None:
+        """The waiting roll begins right after the seam, though acquisition is further on by now."""
+        band, overview = progress.band, result.overview
+        exact = self.settled  # if not, this cloth is the last of a roll that has been ended already
+        if not (self._start_at_seam(border if exact else None) and exact):
+            self._keep(progress, overview)
+            return
+        rows = None if overview is None else overview[: (border - band.first_line) // OVERVIEW_PX]
+        self._keep(before(progress, border), rows, band.end_line - border)
+        if unfinished := self.roll.flush():
+            self._keep(before(unfinished, border), None, band.end_line - border)
+        self._leave_roll("")
+        self._begin_roll("")
+        self._ahead = True
+        rest = after(result, border)
+        self._keep(self.roll.join(rest.band, rest.findings), rest.overview)
 
     def _commit(self) -> None:
         self.roll.commit()
@@ -245,11 +300,22 @@ class Line:
         line, width = self._band.end_line if self._band else 0, self.opened.width_px
         return Progress(Band(line, 0, width, None, (Gap(Box(0, line, width, 0), cause, length_known=False),)))
 
-    def _at_seam(self) -> None:
+    def _start_at_seam(self, border: int | None) -> bool:
         try:
-            self.queue.seam()
+            started = self.queue.seam(line=border)
         except InputError as error:
-            log.error("The queued roll could not be started: %s", error)
+            self.alarms.raise_alarm(("Queued roll not started", "lamp"), str(error))
+            return False
+        self.remember(at_once=True)
+        return started
+
+    def _begin_roll(self, recording: str) -> None:
+        plan = self.queue.pending.popleft()
+        if plan.roll_id is None:
+            self.alarms.new_roll()
+        self._encoder_noted = False
+        self._gap_cause = ""
+        self.roll.begin(plan, self.opened.scale, recording)
 
     def _leave_roll(self, interruption: str) -> None:
         if progress := self.roll.flush():
@@ -268,3 +334,10 @@ class Line:
             log.error("%s", error)
             return replace(plan, style=None)
         return plan
+
+
+def _last_roll(store: Store) -> Header | None:
+    """The line's roll that was left open, or else the newest that has ended."""
+    if (roll_id := store.unfinished(LINE)) is not None:
+        return store.header(roll_id)
+    return next((header for header in store.search(limit=1) if header.state == "ended"), None)

@@ -10,6 +10,7 @@ import zmq
 from weftscan.errors import InputError
 from weftscan.service.daemon.config import Settings
 from weftscan.service.daemon.keeper.control_server import ControlServer
+from weftscan.service.daemon.keeper.lesson import Lesson
 from weftscan.service.daemon.keeper.line import Line
 from weftscan.service.daemon.processes import ACQUISITION, BACKGROUND, TEACHER, WORKER, Role, worker_name
 from weftscan.service.daemon.supervisor import Supervisor
@@ -54,7 +55,8 @@ class Keeper:
         self._results.rcvhwm = sockets.RESULTS_QUEUED
         self._results.bind(endpoints.results)
         self._line = line = Line(config, store, KeeperLink(endpoints.control), once, self._tell)
-        self._control = ControlServer(endpoints.control, line, supervisor)
+        self._lesson = Lesson(line, supervisor)
+        self._control = ControlServer(endpoints.control, line, self._lesson, supervisor)
         self._notifier = Notifier()
         self._workers_wanted = config.workers.count if line.once else min(config.workers.count, 1)
         self._opened = self._going = self._was_ready = self._done = self._asked_to_stop = False
@@ -157,6 +159,7 @@ class Keeper:
     def _tick(self, now: float) -> LiveState:
         for child, pid, code in self._supervisor.tend(now):
             self._handle_exit(child.role, pid, code)
+        self._lesson.tend(now)
         if self._slow_start_at and now > self._slow_start_at:
             self._slow_start_at = None
             log.warning("Still starting. The first start compiles the kernels, which can take a minute")
@@ -180,7 +183,7 @@ class Keeper:
 
     def _handle_exit(self, role: Role, pid: int, code: int) -> None:
         if role is TEACHER:
-            self._control.end_lesson(f"the teaching process ended with code {code}")
+            self._lesson.over(f"the teaching process ended with code {code}")
             return
         log.error("The %s process ended with code %d", role.name, code)
         self._line.metrics.restarts.add(role.name)

@@ -14,12 +14,13 @@ from weftscan.errors import InputError
 from weftscan.service.daemon.keeper.event_log import EventLog
 from weftscan.service.daemon.keeper.write_queue import WriteQueue
 from weftscan.service.detection.join import Joiner
-from weftscan.service.grading.roll import StyleFacts
+from weftscan.service.grading.roll import StyleFacts, unnumbered
 from weftscan.service.grading.rules import Rules
 from weftscan.service.ipc.control import Order
 from weftscan.service.model import Band, Defect, Findings, GapCause, Progress
+from weftscan.service.outputs.alarms import Placing
 from weftscan.service.storage.roll_row import RollRow
-from weftscan.service.storage.store import Store
+from weftscan.service.storage.store import Header, Store
 from weftscan.service.storage.writer import RollWriter
 from weftscan.service.styles.style import Style
 
@@ -34,6 +35,10 @@ class Plan:
     order: Order | None = None  # None: nobody started a roll
     roll_id: int | None = None  # set if it goes on with a stored roll
     late: bool = False  # it was started before the cameras were being read, so its beginning may have passed unseen
+
+
+def order_of(header: Header) -> Order | None:
+    return Order(header.number, header.style, header.lot) if header.number != unnumbered(header.id) else None
 
 
 class OpenRoll:
@@ -54,6 +59,7 @@ class OpenRoll:
         self._suspended: RollWriter | None = None  # of the roll that goes on when acquisition is back
         self._wanted = False
         self._first_line: int | None = None
+        self._origin = 0
         self._interruption = self._recording = ""
         self._gap_causes: set[str] = set()
         self._newest = 0
@@ -79,6 +85,26 @@ class OpenRoll:
         self._first_line = self._row = None
         self.defects, self._newest = self.defects if self._suspended else 0, 0
         self.commit()
+
+    def attach_recording(self, name: str) -> None:
+        """For a roll that began before acquisition knew of it."""
+        self._recording = name
+        if name and self._writer:
+            self._writer.recording = name
+            self.writes.add(self._writer)
+
+    def follow_rename(self) -> None:
+        """The console corrects a number or a lot in the store."""
+        if (roll_id := self.plan.roll_id) is not None:
+            with contextlib.suppress(InputError, sqlite3.Error):
+                self.plan = replace(self.plan, order=order_of(self._store.header(roll_id)))
+
+    def placing(self, band: Band) -> Placing:
+        """Where the record will put what is found in this band, which has yet to be staged."""
+        lines, earlier = (self._writer.lines, self._writer.stored_number(0)) if self._writer else (0, 0)
+        if self._first_line is None:
+            self._origin = band.first_line - lines
+        return Placing(self._origin, earlier, self.plan.roll_id, self.plan.order)
 
     def join(self, band: Band, findings: Findings) -> Progress:
         if self._joiner:

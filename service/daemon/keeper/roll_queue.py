@@ -1,94 +1,148 @@
-"""Which roll and which style come next: the operator's and the PLC's commands, and what a restart goes on with."""
+"""Which roll and which style come next: the operator's and the PLC's commands, and what a restart goes on with.
 
-import contextlib
-import json
+A command that is repeated changes nothing. One that names a roll is refused if the line has moved on to another.
+"""
+
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from weftscan.drivers.source import Scale
-from weftscan.errors import InputError
-from weftscan.files import write_atomically
-from weftscan.service.daemon.keeper.open_roll import Plan
-from weftscan.service.grading.roll import LINE, unnumbered
+from weftscan.errors import Conflict, InputError
+from weftscan.service.daemon.keeper.open_roll import Plan, order_of
+from weftscan.service.daemon.keeper.saved import Saved
+from weftscan.service.daemon.keeper.waiting_rolls import WaitingRolls, check_agrees
 from weftscan.service.ipc.control import Order
 from weftscan.service.ipc.messages import Cut, FromKeeper, Prepare
-from weftscan.service.storage.store import Store
+from weftscan.service.storage.store import Header
 from weftscan.service.storage.styles import Styles
 from weftscan.service.styles.files import style_to_bytes
 from weftscan.service.styles.style import Style
 
+FILE = "queued.json"
 MAX_PENDING = 16
 MAX_TEXT = 200
-QUEUE_FORMAT = 1
+REPEAT_S = 2.0  # a start or an end that names no roll, this soon after the last, is that one again
+SAME_SEAM_M = 1.0  # within which a person, the PLC and the detectors may all report one seam
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Remembered:
+    format: Literal[1] = 1
+    order: Order | None = None  # the first that waits for a seam
+    later: tuple[Order, ...] = ()
+    unstored: tuple[Order | None, ...] = ()  # starts, and ends as None, that were accepted but are not in the store
+    style: str = ""  # in use, or else being taught
 
 
 class RollQueue:
     """A plan is pending from when acquisition is told of it until its border comes back among the results."""
 
-    def __init__(self, data: Path, tell: Callable[[FromKeeper], None]) -> None:
+    def __init__(
+        self,
+        data: Path,
+        tell: Callable[[FromKeeper], None],
+        odometer_m: Callable[[], float],
+        remembers: bool = True,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
         self._styles = Styles(data)
-        self._queue_file = data / "queued.json"
-        self._tell = tell
+        self._saved = Saved(data / FILE if remembers else None, Remembered())
+        self._tell, self._odometer_m, self._clock = tell, odometer_m, clock
+        self._started_at = self._ended_at = self._seam_m = -math.inf
+        self._ended_id: int | None = None
+        self._newest_tried = ("", 0)
         self.blind = True  # the cameras are not being read
         self.scale: Scale | None = None
         self.pending: deque[Plan] = deque()
-        self.latest = Plan(None)
-        self.queued: Order | None = None
+        self.latest = Plan(None)  # in force once all that are pending have taken effect
+        self.waiting = WaitingRolls(filter(None, (self._saved.value.order, *self._saved.value.later)))
 
-    def recall(self, store: Store, style: str) -> Plan:
-        """The plan to start with: the roll that was left open, if there is one."""
-        with contextlib.suppress(OSError, ValueError, TypeError, KeyError):
-            self.queued = Order(**json.loads(self._queue_file.read_bytes())["order"])
-        plan = Plan(self._styles.load(style) if style else None)
-        if (roll_id := store.unfinished(LINE)) is not None:
-            header = store.header(roll_id)
-            order = Order(header.number, header.style, header.lot) if header.number != unnumbered(roll_id) else None
-            resumed = Plan(self._recalled(header.style, header.style_version), order, roll_id)
-            if (
-                order is None
-                and plan.style
-                and (plan.style.name, plan.style.version) != (header.style, header.style_version)
-            ):
-                self.pending.append(plan)
-                self.latest = plan
-            else:
-                self.latest = resumed
-            return resumed
-        if not style and (last := store.search(limit=1)):
-            plan = Plan(self._recalled(last[0].style, None))
-        self.latest = plan
-        return plan
+    def recall(self, configured_style: str, last: Header | None) -> Plan:
+        """The plan to start with. `last` is the roll that was left open, or else the newest that is stored."""
+        saved = self._saved.value
+        if configured_style and not self._styles.newest(configured_style):
+            self._styles.load(configured_style)  # which says that there is none; a damaged one does not stop the start
+        names = [configured_style] if configured_style else [saved.style, last.style if last else ""]
+        style = next(filter(None, map(self._recalled, names)), None)
+        first, unstored = Plan(style), list(saved.unstored)
+        if last and last.state != "ended":
+            first = Plan(self._recalled(last.style, last.style_version), order_of(last), last.id)
+        if first.order in unstored:
+            del unstored[: unstored.index(first.order) + 1]
+        if first.order is None and style and _version(style) != _version(first.style):
+            unstored.insert(0, None)
+        for order in unstored:
+            self.pending.append(Plan(self._recalled(order.style), order, late=True) if order else Plan(style))
+        self.latest = self.pending[-1] if self.pending else first
+        return first
 
-    def start(self, order: Order) -> None:
-        style = self._style_for(order)
-        number = order.number.strip() or time.strftime("%Y%m%d-%H%M%S")
-        self.cut(Plan(style, replace(order, number=number, style=style.name), late=self.blind))
+    def remember(self, in_force: Plan | None, teaching: str, at_once: bool) -> None:
+        unstored = tuple(plan.order for plan in (in_force, *self.pending) if plan and plan.roll_id is None)
+        style = self.latest.style.name if self.latest.style else teaching
+        self._saved.save(Remembered(1, self.waiting.first, self.waiting.orders[1:], unstored, style), at_once)
 
-    def end(self) -> None:
+    def start(self, order: Order, running: str | None = None) -> None:
+        order, now = _checked(order), self.latest.order
+        if now and order.number == now.number:
+            check_agrees(order, now, "running")
+        elif now and not order.number and self._clock() - self._started_at < REPEAT_S:
+            return
+        elif now and running not in (None, now.number):
+            raise Conflict(f"roll {now.number} is running now")
+        else:
+            self._start(self.waiting.completed(order))
+
+    def end(self, roll_id: int | None = None) -> None:
         """Cloth that follows is still inspected, and kept as a roll that nobody started."""
-        self.cut(Plan(self.latest.style))
+        now = self.latest.order
+        repeated = self._clock() - self._ended_at < REPEAT_S if roll_id is None else roll_id == self._ended_id
+        if repeated and not now:
+            return
+        if roll_id not in (None, self.latest.roll_id):
+            raise Conflict("that roll has ended already" + (f", and roll {now.number} is running now" if now else ""))
+        self._ended_at, self._ended_id = self._clock(), self.latest.roll_id
+        self.split()
 
-    def put(self, order: Order | None) -> None:
+    def split(self) -> None:
+        """Go on with no roll started, and with the newest version of the style."""
+        self.cut(Plan(self._newer_style() or self.latest.style))
+
+    def renew_style(self) -> None:
+        """For a roll that nobody started, and that has had no cloth yet."""
+        if style := self._newer_style():
+            self.cut(Plan(style))
+
+    def put(self, order: Order, last: bool = False) -> None:
+        order, now, first = _checked(order), self.latest.order, self.waiting.first
+        if now and order.number == now.number:
+            check_agrees(order, now, "running")
+            return
+        style = self._style_for(order)
+        self.waiting.add(order, last)
+        if self.waiting.first != first:
+            self._seam_m = -math.inf
+            self._tell(Prepare(_packed(style)))
+
+    def seam(self, number: str | None = None, line: int | None = None) -> bool:
+        """Start the first waiting roll, and say whether there was one to start. `line` is where, if not the newest."""
+        order, now = self.waiting.first, self.latest.order
+        if now and (self._odometer_m() - self._seam_m < SAME_SEAM_M if number is None else number == now.number):
+            return False
+        if order and number not in (None, order.number):
+            raise Conflict(f"the next roll is {order.number or 'one with no number'} now")
         if order:
-            self.prepare(self._style_for(order))
-        self.queued = order
-        content = {"format": QUEUE_FORMAT, "order": order and asdict(order)}
-        with contextlib.suppress(OSError):  # on a full disk it is only forgotten by a restart
-            write_atomically(self._queue_file, json.dumps(content).encode())
-
-    def seam(self) -> None:
-        if order := self.queued:
-            self.start(order)
-            self.put(None)
-
-    def prepare(self, style: Style) -> None:
-        self._tell(Prepare(_packed(style)))
+            self._start(order, line)
+        elif number:
+            raise Conflict(f"roll {number} is not queued")
+        return order is not None
 
     def load(self, name: str) -> Style:
         style = self._styles.load(name)
@@ -96,31 +150,62 @@ class RollQueue:
             style.check_scale(self.scale)
         return style
 
-    def cut(self, plan: Plan) -> None:
+    def cut(self, plan: Plan, line: int | None = None) -> None:
         if len(self.pending) >= MAX_PENDING:
             raise InputError("earlier commands have not taken effect yet")
         self.pending.append(plan)
         self.latest = plan
-        self.send(plan)
+        self.send(plan, line)
 
-    def send(self, plan: Plan) -> None:
-        self._tell(Cut(_packed(plan.style) if plan.style else b""))
+    def send(self, plan: Plan, line: int | None = None) -> None:
+        self._tell(Cut(_packed(plan.style) if plan.style else b"", line))
+
+    def _start(self, order: Order, line: int | None = None) -> None:
+        style = self._style_for(order)
+        named = replace(order, number=order.number or time.strftime("%Y%m%d-%H%M%S"), style=style.name)
+        self.cut(Plan(style, named, late=self.blind), line)
+        self.waiting.remove(order.number)
+        self._started_at, self._seam_m = self._clock(), self._odometer_m()
 
     def _style_for(self, order: Order) -> Style:
-        for text in (order.number, order.lot):
-            if len(text) > MAX_TEXT or any("\ud800" <= character <= "\udfff" for character in text):
-                raise InputError(f"a roll's number and lot must be text of at most {MAX_TEXT} characters")
         name = order.style or (self.latest.style.name if self.latest.style else "")
         if not name:
             raise InputError("a roll needs a style: name one, or teach one first")
         return self.load(name)
 
-    def _recalled(self, name: str, version: int | None) -> Style | None:
+    def _newer_style(self) -> Style | None:
+        """A version that cannot be used is tried once, and the line goes on with the one that it has."""
+        if (style := self.latest.style) is None:
+            return None
+        newest = style.name, self._styles.newest(style.name)
+        if newest[1] <= style.version or newest == self._newest_tried:
+            return None
+        try:
+            loaded = self.load(style.name)
+        except InputError as error:
+            log.error("%s", error)
+            loaded = style
+        if loaded.version != newest[1]:
+            self._newest_tried = newest
+        return loaded if loaded.version > style.version else None
+
+    def _recalled(self, name: str, version: int | None = None) -> Style | None:
         try:
             return self._styles.load(name, version) if name else None
         except InputError as error:
             log.error("%s", error)
             return None
+
+
+def _version(style: Style | None) -> tuple[str, int] | None:
+    return (style.name, style.version) if style else None
+
+
+def _checked(order: Order) -> Order:
+    for text in (order.number, order.lot):
+        if len(text) > MAX_TEXT or any("\ud800" <= character <= "\udfff" for character in text):
+            raise InputError(f"a roll's number and lot must be text of at most {MAX_TEXT} characters")
+    return replace(order, number=order.number.strip())
 
 
 def _packed(style: Style) -> bytes:

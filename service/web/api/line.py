@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from dataclasses import asdict, dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.sse import EventSourceResponse, format_sse_event
 from pydantic import BaseModel, Field
 
@@ -18,6 +18,8 @@ from weftscan.service.versions import check_name
 from weftscan.service.web.api.shapes import Body, Name, Text, binary
 from weftscan.service.web.context import Context, Daemon, while_permitted
 from weftscan.service.web.feed import PERIOD_S, Feed, Shared
+
+Meant = Annotated[str | None, Query(max_length=200)]
 
 RETRY_MS = 500
 STREAM_S = 600  # after which a client connects again
@@ -37,6 +39,24 @@ class NewRoll(Body):
 
     def order(self) -> Order:
         return Order(self.number, self.style, self.lot)
+
+
+class Start(NewRoll):
+    running: Text | None = Field(
+        default=None, description="The number of the roll that this is meant to end, or empty for none. 409 if wrong."
+    )
+
+
+class End(Body):
+    roll_id: int | None = Field(default=None, ge=0, lt=1 << 63, description="409 if another roll is running.")
+
+
+class Seam(Body):
+    number: Text | None = Field(default=None, description="The roll that is meant to start. 409 if another is next.")
+
+
+class Acknowledgement(Body):
+    serial: int | None = Field(default=None, ge=0, lt=1 << 63, description="An alarm with a higher one stays.")
 
 
 class NewLesson(Body):
@@ -115,37 +135,47 @@ async def stream_events(broadcast: Listened, request: Request) -> Response:
 
 
 @router.post("/line/start", status_code=204)
-def start_roll(roll: NewRoll, daemon: Daemon) -> None:
-    """Ends the open roll at the newest line, and starts this one there."""
-    daemon.link.start_roll(roll.order())
+def start_roll(roll: Start, daemon: Daemon) -> None:
+    """Ends the open roll at the newest line, and starts this one there. It leaves the queue, if it was in it.
+
+    With the number of the roll that is running it changes nothing, or answers 409 if it names another style or lot.
+    """
+    daemon.link.start_roll(roll.order(), roll.running)
 
 
 @router.post("/line/end", status_code=204)
-def end_roll(daemon: Daemon) -> None:
+def end_roll(daemon: Daemon, end: End | None = None) -> None:
     """Cloth that follows is still inspected, and is kept as a roll that nobody started."""
-    daemon.link.end_roll()
+    daemon.link.end_roll(end.roll_id if end else None)
+
+
+@router.post("/line/queue", status_code=204)
+def queue_roll_last(roll: NewRoll, daemon: Daemon) -> None:
+    """This roll starts at a seam, after those that are queued. One that is running or queued stays as it is."""
+    daemon.link.queue_roll(roll.order(), last=True)
 
 
 @router.put("/line/queue", status_code=204)
 def queue_roll(roll: NewRoll, daemon: Daemon) -> None:
-    """This roll starts at the next seam."""
+    """This roll starts at the next seam, in place of the one that would have. An empty number replaces none."""
     daemon.link.queue_roll(roll.order())
 
 
 @router.delete("/line/queue", status_code=204)
-def empty_queue(daemon: Daemon) -> None:
-    daemon.link.queue_roll(None)
+def empty_queue(daemon: Daemon, number: Meant = None) -> None:
+    """With a `number`, only that roll leaves it."""
+    daemon.link.unqueue_roll(number)
 
 
 @router.post("/line/seam", status_code=204)
-def report_seam(daemon: Daemon) -> None:
-    """A seam is under the cameras now: the queued roll starts, if there is one."""
-    daemon.link.seam()
+def report_seam(daemon: Daemon, seam: Seam | None = None) -> None:
+    """A seam is under the cameras now: the first queued roll starts, if there is one."""
+    daemon.link.seam(seam.number if seam else None)
 
 
 @router.post("/line/acknowledge", status_code=204)
-def acknowledge_alarms(daemon: Daemon) -> None:
-    daemon.link.acknowledge()
+def acknowledge_alarms(daemon: Daemon, seen: Acknowledgement | None = None) -> None:
+    daemon.link.acknowledge(seen.serial if seen else None)
 
 
 @router.post("/line/teach", status_code=204)
@@ -153,3 +183,9 @@ def teach_style(lesson: NewLesson, daemon: Daemon) -> None:
     """Teaches from the cloth that passes next. The event `taught` or `teaching failed` follows."""
     check_name(lesson.style)
     daemon.link.teach(lesson.style, lesson.length_m)
+
+
+@router.delete("/line/teach", status_code=204)
+def cancel_lesson(daemon: Daemon, style: Meant = None) -> None:
+    """The event `teaching failed` follows. With a `style`, it answers 409 if another is being taught."""
+    daemon.link.cancel_lesson(style)

@@ -11,7 +11,8 @@ from weftscan.drivers.source import Scale
 from weftscan.service.ipc.control import KeeperLink, LiveState, Order
 from weftscan.service.model import Band, Box, Defect, Progress
 from weftscan.service.outputs import plc
-from weftscan.service.outputs.alarms import DEFAULT_RULES, Alarms
+from weftscan.service.outputs.alarm_rules import DEFAULT_RULES
+from weftscan.service.outputs.alarms import Alarms, Placing
 from weftscan.service.outputs.plc import Plc, PlcSettings
 from weftscan.service.storage.store import Store
 
@@ -47,7 +48,7 @@ def bench(tmp_path):
 
 def holes(alarms, *lines):
     found = tuple(Defect(n, Box(697, at, 6, 6), 700, at, 2.0, (), "hole", (0, 1500)) for n, at in enumerate(lines, 1))
-    alarms.see(Progress(Band(0, 1000, 1500, (0, 1500)), found), Scale(1.0, 1.0), 71.0)
+    alarms.see(Progress(Band(0, 1000, 1500, (0, 1500)), found), Scale(1.0, 1.0), 71.0, Placing())
 
 
 def test_the_stop_request_does_not_wait_for_the_keepers_tick(bench):

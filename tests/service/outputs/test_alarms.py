@@ -4,9 +4,10 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from weftscan.drivers.source import Scale
-from weftscan.service.ipc.control import LiveState
+from weftscan.service.ipc.control import LiveState, Order
 from weftscan.service.model import Band, Box, Defect, Progress
-from weftscan.service.outputs.alarms import DEFAULT_RULES, MOST_MARKS, AlarmRule, Alarms
+from weftscan.service.outputs.alarm_rules import DEFAULT_RULES, AlarmRule
+from weftscan.service.outputs.alarms import MOST_MARKS, Alarms, Placing
 
 MM = Scale(1.0, 1.0)
 BLIND = LiveState(status="not inspecting", reason="no light")
@@ -16,9 +17,10 @@ def defect(number, line, name="hole", lines=6, growing=False):
     return Defect(number, Box(700, line, 2, lines), 700, line, 2.0, (), name, (0, 1500), growing)
 
 
-def see(alarms, *defects):
+def see(alarms, *defects, roll=1, origin=0, earlier=0):
     end = max(one.box.end_line for one in defects)
-    alarms.see(Progress(Band(0, end, 1500, (0, 1500)), defects), MM, 100 + end / 1000)
+    placing = Placing(origin, earlier, roll, Order(f"R-{roll}") if roll else None)
+    alarms.see(Progress(Band(0, end, 1500, (0, 1500)), defects), MM, 100 + end / 1000, placing)
 
 
 def actions(alarms):
@@ -31,9 +33,61 @@ def test_a_stop_request_stays_until_it_is_acknowledged():
     alarms.update(LiveState(status="inspecting"))
     alarms.new_roll()
     (alarm,) = alarms.active
-    assert (alarm.action, alarm.message, alarm.times) == ("stop", "hole of 6 mm at 2.50 m of an earlier roll", 2)
+    assert (alarm.action, alarm.times) == ("stop", 2)
+    assert alarm.message == "hole of 6 mm at 2.50 m, 701 mm across, in roll R-1"
     alarms.acknowledge()
     assert alarms.active == ()
+
+
+@given(st.lists(st.tuples(st.integers(4, 60), st.booleans()), min_size=1, max_size=8))
+def test_an_alarm_shows_its_largest_defect_with_its_own_roll(holes):
+    alarms, roll, seen = Alarms(DEFAULT_RULES), 1, []
+    for number, (size, in_next_roll) in enumerate(holes, 1):
+        if in_next_roll:
+            alarms.new_roll()
+            roll += 1
+        see(alarms, defect(number, number * 1000, lines=size), roll=roll)
+        alarms.update(LiveState(status="inspecting", roll_id=roll, order=Order(f"R-{roll}")))
+        seen.append((size, number, number, roll, f"R-{roll}"))
+    (alarm,) = alarms.active
+    shown = alarm.defect
+    assert (shown.size_mm, shown.number, shown.position_m, shown.roll_id, shown.roll) == max(seen, key=lambda s: s[0])
+    assert alarm.times == len(holes)
+
+
+def test_an_alarm_grows_with_its_defect_unless_that_was_acknowledged():
+    alarms = Alarms(DEFAULT_RULES)
+    see(alarms, defect(1, 0, lines=5, growing=True))
+    serial = alarms.serial
+    see(alarms, defect(1, 0, lines=80, growing=True))
+    assert [(alarm.defect.size_mm, alarm.times, alarm.serial) for alarm in alarms.active] == [(80, 1, serial)]
+    alarms.acknowledge(serial)
+    see(alarms, defect(2, 100), defect(1, 0, lines=200))
+    assert [alarm.defect.number for alarm in alarms.active] == [2]
+
+
+def test_an_alarm_goes_by_the_record_of_a_resumed_roll_and_follows_its_name():
+    alarms = Alarms(DEFAULT_RULES)
+    see(alarms, defect(1, 2490), roll=None, origin=-2690, earlier=7)
+    for order, name in ((None, "auto-3"), (Order("R-9"), "R-9")):
+        alarms.update(LiveState(status="inspecting", roll_id=3, order=order))
+        (alarm,) = alarms.active
+        assert alarm.message == f"hole of 6 mm at 5.18 m, 701 mm across, in roll {name}"
+        assert (alarm.defect.roll_id, alarm.defect.number) == (3, 8)
+
+
+def test_acknowledging_what_was_shown_releases_nothing_that_came_since():
+    alarms = Alarms(DEFAULT_RULES)
+    see(alarms, defect(1, 0, "warp line", 1200), defect(2, 100))
+    shown = alarms.serial
+    see(alarms, defect(3, 1300, lines=32))
+    alarms.acknowledge(shown)
+    assert actions(alarms) == [("Large hole", "stop")]
+
+
+def test_a_stop_request_from_before_a_restart_stands_though_its_rule_is_gone():
+    see(before := Alarms(DEFAULT_RULES), defect(1, 0))
+    assert Alarms([], latched=before.latched).active == before.active != ()
 
 
 @pytest.mark.parametrize("harmless", [defect(1, 0, "spot"), defect(1, 0, lines=3), defect(1, 0, "seam", 1400)])

@@ -13,7 +13,8 @@ from weftscan.drivers.source import Scale
 from weftscan.errors import InputError
 from weftscan.service.detection.join import Joiner
 from weftscan.service.model import Band, Box, Findings, Fragment, Picture
-from weftscan.service.outputs.alarms import AlarmRule, Alarms
+from weftscan.service.outputs.alarm_rules import AlarmRule
+from weftscan.service.outputs.alarms import Alarms, Placing
 from weftscan.service.storage.styles import Styles
 from weftscan.service.styles.files import style_from_bytes, style_to_bytes
 from weftscan.service.styles.mark_traits import Traits, traits_of
@@ -87,7 +88,7 @@ def test_a_growing_defect_raises_no_alarm_until_it_outgrows_the_dismissed_marks(
     for line, box in enumerate([Box(100, 248, 8, 8), Box(100, 256, 8, 256)]):
         fragment = Fragment(box, box.x, box.line, 2.0, ("contrast",), picture=replace(speck.picture, x=50, line=200))
         progress = joiner.add(Band(256 * line, 256, 4000, (0, 4000)), Findings((fragment,)))
-        alarms.see(progress, SCALE, 0)
+        alarms.see(progress, SCALE, 0, Placing())
         seen += [(defect.number, defect.growing, defect.harmless, len(alarms.active)) for defect in progress.defects]
     assert seen == [(1, True, True, 0), (1, True, False, 1)]
 
