@@ -7,12 +7,14 @@ from typing import Annotated, Any
 import typer
 
 from weftscan.drivers.recording import RecordingWriter
-from weftscan.errors import refusing
+from weftscan.errors import InputError, refusing
 from weftscan.service.cli.options import Port, Serve
 from weftscan.service.cli.replay import play, replay_config
 from weftscan.service.daemon.launch import launch
 from weftscan.service.reports.schema import DefectReport
 from weftscan.service.reports.terminal import roll_text
+from weftscan.service.storage.roll_row import DEMO_MACHINE, has_line_rolls
+from weftscan.service.storage.store import Store
 from weftscan.service.storage.styles import Styles
 from weftscan.service.teaching.teach import teach
 from weftscan.service.text import table
@@ -30,6 +32,8 @@ def command(
     data: Annotated[Path | None, typer.Option(help="Keep the style and the rolls here.")] = None,
 ) -> None:
 
+    if data and (serve or port):
+        _refuse_a_lines_folder(data)
     with tempfile.TemporaryDirectory(prefix="weftscan-demo-") as scratch:
         data, recording = data or Path(scratch, "data"), Path(scratch, "roll")
         print(f"Simulating {ROLL.length_m:g} m of twill under three cameras", flush=True)
@@ -49,7 +53,14 @@ def command(
             print(
                 f"\nThe roll now loops. The console is at http://127.0.0.1:{config.web.port}/ until Ctrl-C", flush=True
             )
-            launch(config, once=False, serve=True)
+            launch(config.model_copy(update={"machine": DEMO_MACHINE}), once=False, serve=True)
+
+
+def _refuse_a_lines_folder(data: Path) -> None:
+    """The looping demo acts as a line does: it would go on with the line's open roll, and expire its pictures."""
+    with Store(data) as store:
+        if has_line_rolls(store):
+            raise InputError(f"{data}: holds the rolls of a line; give the demo a folder of its own")
 
 
 def _comparison(planted: list[dict[str, Any]], found: list[DefectReport], mm_per_line: float) -> list[str]:

@@ -10,6 +10,7 @@ from weftscan.errors import InputError, refusing
 from weftscan.files import write_atomically
 from weftscan.service.cli.options import DEFAULT_DATA, Data, RollName
 from weftscan.service.reports import certificates
+from weftscan.service.reports.export import export
 from weftscan.service.storage.store import Store
 from weftscan.service.text import printable
 
@@ -37,9 +38,15 @@ def command(
         if as_json:
             sys.stdout.buffer.write(certificates.document(store, header.id, "json", revision))
             return
-        for form in named or ([kind] if kind else certificates.FORMATS):
-            content = certificates.document(store, header.id, form, revision)
-            path = out if named else out / certificates.document_name(header.number, header.run, revision or 0, form)
-            with refusing(path):
-                write_atomically(path, content)
-            print(printable(str(path)))
+        forms = named or ([kind] if kind else certificates.FORMATS)
+        if revision and not named:
+            with refusing(out):
+                out.mkdir(parents=True, exist_ok=True)
+                paths = export(store, header.id, revision, forms, out)
+        else:
+            paths = [out if named else out / certificates.document_name(header.number, header.run, 0, f) for f in forms]
+            for form, path in zip(forms, paths, strict=True):
+                content = certificates.document(store, header.id, form, revision)
+                with refusing(path):
+                    write_atomically(path, content)
+    print(*(printable(str(path)) for path in paths), sep="\n")

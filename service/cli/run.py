@@ -20,7 +20,7 @@ def command(
     start_logging("keeper", chatty=True)
     settings = load_config(config)
     launch(
-        Settings.model_validate({**dict(settings), "data": data or settings.data or DEFAULT_DATA}),
+        Settings.model_validate({**dict(settings), "data": data or settings.data or DEFAULT_DATA, "file": config}),
         once=False,
         serve=True,
     )

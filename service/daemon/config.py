@@ -96,4 +96,10 @@ class Settings(Config):
     """What the daemon's processes run with: the file's settings, or a command's options."""
 
     data: Path
+    file: Path | None = None  # that they were read from
     replay: ReplaySettings | None = None
+
+    @property
+    def is_line(self) -> bool:
+        """False for a replay of one roll, whose data folder may be a line's, with settings that it does not know."""
+        return self.replay is None or self.replay.loops is None

@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING
 
 from weftscan.errors import InputError, refusing
 from weftscan.service.daemon.config import Settings
+from weftscan.service.daemon.machine_files import note_settings
 from weftscan.service.daemon.supervisor import Supervisor
 from weftscan.service.ipc.control import LOCK_FILE, LiveState
 from weftscan.service.ipc.sockets import Endpoints
+from weftscan.service.storage.reserve import is_full, make_room_to_start
 from weftscan.service.web.settings import WebSettings, check_web
 
 if TYPE_CHECKING:
@@ -28,6 +30,9 @@ def launch(
     config: Settings, once: bool, serve: bool, on_tick: Callable[[LiveState, float | None], None] | None = None
 ) -> tuple[int | None, "RunStats"]:
     """Run until the source ends or a signal comes. `once`: the source is one roll, apart from the line's own."""
+    with contextlib.suppress(OSError):  # a folder that is missing or not ours is told of below
+        if is_full(config.data):
+            make_room_to_start(config.data)
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(
             tempfile.TemporaryDirectory(prefix="weftscan-", dir=os.environ.get("RUNTIME_DIRECTORY"))
@@ -37,6 +42,8 @@ def launch(
             stack.enter_context(_alone(config.data, endpoints))
             check_web(config.web, config.data)
             _check_port(config.web)
+            if config.file:
+                note_settings(config.data, config.file)
         Path(folder, SETTINGS_FILE).write_text(json.dumps(config.model_dump(), default=str))
         supervisor = Supervisor(endpoints, config.workers.count, config.workers.buffer_mb, serve)
         stack.callback(supervisor.end)

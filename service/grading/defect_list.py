@@ -13,6 +13,7 @@ from weftscan.service.grading.grade import DIGITS, Mark
 from weftscan.service.grading.rules import UNITS, Units
 
 COLUMNS = ("position", "length", "width", "class")
+MOST_MM = 1e9  # the longest roll that `grade` takes
 TITLE_ROWS = 30  # that may stand above the header
 HEADING = re.compile(rf"({'|'.join(COLUMNS)})(?:[\s_(\[]+(mm|cm|m|yd|in|ft)[)\]]?)?")
 EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # a thousand and some, or one and a bit
@@ -107,5 +108,8 @@ def read_marks(path: Path, units_name: str, roll_length: float, decimal_mark: st
             length, width = (_number(cells[i], mark, line, COLUMNS[i], units.size) * units.size_mm for i in (1, 2))
             if round(position - roll_length, DIGITS) > 0:
                 raise ValueError(f"line {line}: position {position:g} is past the roll's end at {roll_length:g}")
+            if max(length, width) > MOST_MM:
+                column = 1 if length > width else 2
+                raise ValueError(f"line {line}: a {COLUMNS[column]} of {cells[column]} is more than any roll has")
             marks.append(Mark(position * units.length_m, length, width, cells[3].removeprefix("'")))
     return marks

@@ -207,6 +207,7 @@ class Backlog:
     """The background process is alive, and has this many jobs of each kind waiting."""
 
     counts: dict[str, int]
+    warnings: tuple[str, ...] = ()
 
 
 RollCommand = StartRoll | EndRoll | QueueRoll | UnqueueRoll | SeamPassing | Teach | CancelLesson

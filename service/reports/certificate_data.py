@@ -22,6 +22,7 @@ class RollIdentity(Report):
     number: str
     run: int
     lot: str
+    machine: str | None  # None for a roll that was stored before this was kept
     started: str
     ended: str | None
 
@@ -73,7 +74,15 @@ def full_record(store: Store, roll_id: int, revision: int, issued: float) -> Cer
     return Certificate(
         **dict(report),
         certificate=Edition(revision=revision, issued=_moment(issued)),
-        roll=RollIdentity(id=roll.id, number=roll.number, run=roll.run, lot=roll.lot, started=started, ended=ended),
+        roll=RollIdentity(
+            id=roll.id,
+            number=roll.number,
+            run=roll.run,
+            lot=roll.lot,
+            machine=row["machine"],
+            started=started,
+            ended=ended,
+        ),
         rules=roll.rules,
         inspection=Inspection(**vars(roll.style), classifiers=store.classifiers(roll_id)),
         web_mm=round(row["width_px"] * mm_per_px, 1),

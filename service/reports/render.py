@@ -19,7 +19,7 @@ from weftscan.service.text import printable
 
 CSV_COLUMNS = (
     *("roll", "run", "revision", "lot", "style", "verdict", "units", "number"),
-    *("position", "length", "width", "class", "points", "from_end", "from_left_edge", "remarks"),
+    *("position", "length", "width", "class", "points", "from_end", "from_left_edge", "remarks", "machine"),
 )
 
 
@@ -43,7 +43,9 @@ def _csv(sheet: Sheet) -> bytes:
                 f"{mm / units.size_mm:.4f}" for mm in (defect.length_mm, defect.width_mm, defect.from_left_edge_mm)
             )
             graded = position, length, width, _text_cell(defect.class_), defect.severity or defect.points
-            writer.writerow((*shared, defect.label, *graded, from_end, from_edge, remarks(defect)))
+            writer.writerow(
+                (*shared, defect.label, *graded, from_end, from_edge, remarks(defect), _text_cell(roll.machine or ""))
+            )
     return file.getvalue().encode("utf-8-sig")  # without the mark, Excel takes it for a local code page
 
 

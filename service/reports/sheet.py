@@ -62,6 +62,7 @@ class Sheet:
         seen = (f"{kind} {f'{self.size(mm)} {size}' if mm else 'not shown'}" for kind, mm in style.smallest_mm.items())
         facts = {
             "Lot": roll.lot or "none given",
+            "Machine": roll.machine or "not recorded",
             "Style": record.style or "none",
             "Style version": f"{style.version}, at sensitivity {style.sensitivity:g}",
             "Classifier": ", ".join(style.classifiers) or "none",

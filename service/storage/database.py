@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from weftscan.errors import InputError
-from weftscan.service.storage.reserve import release_reserve
+from weftscan.service.storage.reserve import is_full, make_room_to_start
 
 FILE = "rolls.sqlite"
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -75,8 +75,21 @@ def _migrate(db: sqlite3.Connection, data: Path) -> None:
         os.close(folder)
 
 
-def _open(data: Path) -> sqlite3.Connection:
+def connect_as_it_is(data: Path) -> sqlite3.Connection:
+    """To the database in `data`, of whatever schema. Even reading needs room, so a full disk is given some."""
     db = sqlite3.connect(data / FILE, timeout=WAIT_S, isolation_level=None, check_same_thread=False)
+    try:
+        _version(db)
+    except sqlite3.Error as error:
+        db.close()
+        if not (is_out_of_room(error) and is_full(data) and make_room_to_start(data)):
+            raise
+        return connect_as_it_is(data)
+    return db
+
+
+def _open(data: Path) -> sqlite3.Connection:
+    db = connect_as_it_is(data)
     try:
         _migrate(db, data)
         db.execute("PRAGMA journal_mode = WAL")  # a restored backup comes without
@@ -97,12 +110,7 @@ def connect(data: Path) -> sqlite3.Connection:
         raise InputError(f"this Python has SQLite {sqlite3.sqlite_version}, and weftscan needs {needed} or later")
     try:
         data.mkdir(parents=True, exist_ok=True)
-        try:
-            return _open(data)
-        except sqlite3.Error as error:
-            if not (is_out_of_room(error) and release_reserve(data)):
-                raise
-            return _open(data)
+        return _open(data)
     except OSError as error:
         raise InputError(f"{data}: {error.strerror}") from None
     except sqlite3.Error as error:

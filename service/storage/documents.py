@@ -4,10 +4,12 @@ import sqlite3
 import zlib
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
+from pathlib import Path
 
 from weftscan.service.grading.roll import LINE
+from weftscan.service.storage.roll_row import DEMO_MACHINE
 from weftscan.service.storage.settings import Format
-from weftscan.service.storage.store import NotFound, Store
+from weftscan.service.storage.store import NotFound, Store, storable
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,10 @@ def content(store: Store, roll_id: int, revision: int, kind: Format) -> bytes:
     query = "SELECT content FROM documents WHERE roll = ? AND revision = ? AND format = ?"
     if (row := store.one(query, roll_id, revision, kind)) is None:
         raise NotFound(f"roll {store.header(roll_id).number!r} has no revision {revision}")
-    return zlib.decompress(row["content"])
+    try:
+        return zlib.decompress(row["content"])
+    except zlib.error:
+        raise sqlite3.DatabaseError("a stored certificate is damaged") from None
 
 
 def number_and_run(store: Store, roll_id: int, revision: int) -> tuple[str, int]:
@@ -58,7 +63,7 @@ def certify(store: Store, roll: sqlite3.Row, new: Revision | None, documents: Ma
             values = roll_id, *astuple(new), roll["number"], roll["run"]
             store.db.execute("INSERT INTO certificates VALUES (?, ?, ?, ?, ?, ?, ?)", values)
             store.db.executemany("INSERT INTO documents VALUES (?, ?, ?, ?)", [key + item for item in packed.items()])
-            if roll["source"] == LINE:
+            if roll["source"] == LINE and roll["machine"] != DEMO_MACHINE:
                 store.db.execute("INSERT INTO outbox (roll, revision) VALUES (?, ?)", key)
         query = "UPDATE rolls SET certified = ?, revision = ? WHERE id = ?"
         store.db.execute(query, (roll["changes"], revision, roll_id))
@@ -77,3 +82,14 @@ def note_export(store: Store, roll_id: int, revision: int, error: str = "") -> N
         store.db.execute(query, (error, roll_id, revision))
     else:
         store.db.execute("DELETE FROM outbox WHERE roll = ? AND revision = ?", (roll_id, revision))
+
+
+def export_mount(store: Store, folder: Path) -> Path | None:
+    """The mount point under which an export folder was last seen."""
+    row = store.one("SELECT mount_point FROM export_mounts WHERE folder = ?", storable(str(folder)))
+    return Path(row["mount_point"]) if row else None
+
+
+def note_export_mount(store: Store, folder: Path, mount_point: Path) -> None:
+    values = storable(str(folder)), storable(str(mount_point))
+    store.db.execute("INSERT OR REPLACE INTO export_mounts VALUES (?, ?)", values)

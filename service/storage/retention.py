@@ -9,14 +9,13 @@ from pathlib import Path
 
 from weftscan.drivers.recording import is_recording
 from weftscan.service.acquisition.recorder import RecordingSettings
-from weftscan.service.storage.reserve import keep_reserve, release_reserve, reserve_size
+from weftscan.service.storage.reserve import is_full, keep_reserve, release_reserve
 from weftscan.service.storage.settings import RetentionSettings
 from weftscan.service.storage.store import Store
 
 DAY_S = 86_400
 LONGEST_TICK_S = 3 * DAY_S  # a weekend with the power off counts; a wall clock that jumps a year does not
 BUDGET_SHARE = 0.9  # of the recorder's limits, so that room is made before it pauses
-FULL_BYTES = 1 << 20
 BATCH = 100  # rows a transaction, so that the keeper never waits long
 PICTURE_TABLES = {"overviews": "line", "pictures": "number", "outlines": "number", "near_misses": "score"}
 
@@ -42,11 +41,10 @@ class Retention:
         return self._free() < self._settings.least_free_mb * 1e6
 
     def _tend_reserve(self) -> None:
-        data, size = self._store.data, self._settings.reserve_mb * 10**6
-        if self._free() < FULL_BYTES:
+        if is_full(data := self._store.data):
             release_reserve(data)
-        elif reserve_size(data) != size and self._free() > 2 * size:
-            keep_reserve(data, size)
+        else:
+            keep_reserve(data, self._settings.reserve_mb * 10**6)
 
     def _tick(self) -> float:
         """Advance retention's own clock, and start the ageing of rolls that have ended."""

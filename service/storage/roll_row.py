@@ -9,6 +9,8 @@ from weftscan.service.grading.roll import LINE, StyleFacts
 from weftscan.service.grading.rules import METRIC, Rules
 from weftscan.service.storage.store import Store, storable
 
+DEMO_MACHINE = "weftscan demo"
+
 
 @dataclass
 class RollRow:
@@ -41,3 +43,8 @@ def default_machine(store: Store) -> str:
     """The computer's name, and a mark that was drawn when the database was made."""
     (mark,) = store.db.execute("SELECT mark FROM identity").fetchone()
     return f"{storable(platform.node().partition('.')[0])}-{mark}"
+
+
+def has_line_rolls(store: Store) -> bool:
+    """Whether a real line has stored any: replays and the demo do not count."""
+    return store.one("SELECT 1 FROM rolls WHERE source = ? AND machine IS NOT ?", LINE, DEMO_MACHINE) is not None

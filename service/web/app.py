@@ -30,7 +30,7 @@ STATUSES: dict[type[Exception], int] = {
     RequestValidationError: 422,
     TooManyFailures: 429,
     KeeperUnreachable: 503,
-    sqlite3.OperationalError: 503,
+    sqlite3.DatabaseError: 503,
     OSError: 503,
 }
 PROBLEMS = {

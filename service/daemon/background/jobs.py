@@ -7,9 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from weftscan.service.acquisition.recorder import RecordingSettings
+from weftscan.service.ipc.control import Backlog
 from weftscan.service.outputs.outbox import Exporter
 from weftscan.service.reports.certificates import issue
 from weftscan.service.storage import documents
+from weftscan.service.storage.database import explain, is_damage
 from weftscan.service.storage.defect_jobs import DefectJobs
 from weftscan.service.storage.retention import Retention
 from weftscan.service.storage.settings import ExportSettings, RetentionSettings
@@ -25,7 +27,10 @@ log = logging.getLogger(__name__)
 
 
 class Jobs:
-    """Call `step` in a loop, on a thread of its own, and sleep a little whenever it returns False."""
+    """Call `step` in a loop, on a thread of its own, and sleep a little whenever it returns False.
+
+    Without the settings for exports or for retention, nothing is sent or dropped, or nothing expires.
+    """
 
     def __init__(
         self,
@@ -35,15 +40,26 @@ class Jobs:
         recording: RecordingSettings | None = None,
     ) -> None:
         self._store = Store(data)
-        self._retention = Retention(self._store, retention or RetentionSettings(), recording)
+        self._retention = Retention(self._store, retention, recording) if retention else None
         jobs = DefectJobs(self._store)
         # The most urgent first, each with the time before which it rests.
         self._jobs: dict[Callable[[], bool], float] = dict.fromkeys(
             (self._retain, self._grade_ended, self._grade_running, jobs.classify, self._certify, jobs.outline), 0.0
         )
         self._edits: dict[int, tuple[int, float]] = {}  # by roll: its last edit, and when its certificate is due
-        self._exporter = Exporter(data, export or ExportSettings())
-        self._exporter.start()
+        self._damage = ""
+        self._exporter = Exporter(data, export) if export else None
+        if self._exporter:
+            self._exporter.start()
+
+    def backlog(self) -> Backlog:
+        counts = {}
+        try:
+            counts = self._store.backlog()
+        except sqlite3.Error as error:
+            self._note(error)
+        exports = self._exporter.warnings() if self._exporter else []
+        return Backlog(counts, tuple(filter(None, (self._damage, *exports))))
 
     def step(self) -> bool:
         """Do one bounded piece of work, and say whether there was any. A job that fails holds up no other."""
@@ -52,17 +68,25 @@ class Jobs:
                 if time.monotonic() >= rests_until and job():
                     return True
             except Exception as error:
-                foreseen = isinstance(error, sqlite3.OperationalError | OSError)  # such as a full disk
-                log.error("Background work failed and will be tried again: %s", error, exc_info=not foreseen)
+                self._note(error)
                 self._jobs[job] = time.monotonic() + AFTER_FAILURE_S
         return False
 
     def close(self) -> None:
-        self._exporter.stopping.set()
+        if self._exporter:
+            self._exporter.stopping.set()
         self._store.close()
 
+    def _note(self, error: Exception) -> None:
+        """Damage does not go away, so it becomes a warning that stays."""
+        if isinstance(error, sqlite3.Error) and is_damage(error):
+            self._damage = self._damage or explain(error, self._store.data)
+        else:
+            foreseen = isinstance(error, sqlite3.OperationalError | OSError)  # such as a full disk
+            log.error("Background work failed and will be tried again: %s", error, exc_info=not foreseen)
+
     def _retain(self) -> bool:
-        deleted = self._retention.step()
+        deleted = self._retention is not None and self._retention.step()
         self._jobs[self._retain] = time.monotonic() + (0.05 if deleted else RETENTION_S)
         return deleted
 

@@ -7,8 +7,7 @@ import time
 from weftscan.service.daemon.background.jobs import Jobs
 from weftscan.service.daemon.config import Settings
 from weftscan.service.daemon.launch import inherited
-from weftscan.service.ipc.control import Backlog, KeeperLink, KeeperUnreachable
-from weftscan.service.storage.store import Store
+from weftscan.service.ipc.control import KeeperLink, KeeperUnreachable
 from weftscan.service.web.server import serve
 
 IDLE_S = 0.25
@@ -24,13 +23,12 @@ def main(folder: str) -> None:
 
 def _do_jobs(config: Settings, keeper: KeeperLink) -> None:
     """If this loop sticks or ends, the keeper hears nothing more and replaces the process."""
-    store = Store(config.data)
-    jobs = Jobs(config.data, config.export, config.retention, config.recording)
+    jobs = Jobs(config.data, config.export, config.retention, config.recording) if config.is_line else Jobs(config.data)
     report_at = 0.0
     while True:
         if time.monotonic() >= report_at:
             report_at = time.monotonic() + REPORT_S
             with contextlib.suppress(KeeperUnreachable):
-                keeper.tell(Backlog(store.backlog()))
+                keeper.tell(jobs.backlog())
         if not jobs.step():
             time.sleep(IDLE_S)

@@ -74,8 +74,9 @@ class ControlServer:
             case Acknowledge(serial):
                 line.alarms.acknowledge(serial)
                 line.tick(now)
-            case Backlog(counts):
+            case Backlog(counts, warnings):
                 line.metrics.backlog = counts
+                line.take_background_warnings(warnings)
                 if self._supervisor.background:
                     self._supervisor.background.heard(now)
             case LessonProgress(share):

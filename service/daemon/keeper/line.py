@@ -42,6 +42,11 @@ class Unacknowledged:
     alarms: tuple[Alarm, ...] = ()
 
 
+def _log_new(warnings: tuple[str, ...], before: tuple[str, ...]) -> None:
+    for warning in set(warnings) - set(before):
+        log.warning("%s", warning)
+
+
 class Line:
     def __init__(
         self, config: Settings, store: Store, link: KeeperLink, once: bool, tell: Callable[[FromKeeper], None]
@@ -73,6 +78,7 @@ class Line:
         self.outage = ""
         self.teaching, self.teaching_share = "", 0.0
         self._health = Health()
+        self._background_warnings: tuple[str, ...] = ()
         self._band: Band | None = None
         self._gap_cause, self._gap_at = "", 0.0
         self._arrivals: list[float] = []
@@ -144,9 +150,12 @@ class Line:
         self._outputs.close()
         self.roll.finish()
 
+    def take_background_warnings(self, warnings: tuple[str, ...]) -> None:
+        _log_new(warnings, self._background_warnings)
+        self._background_warnings = warnings
+
     def take_health(self, health: Health) -> None:
-        for warning in set(health.warnings) - set(self._health.warnings):
-            log.warning("%s", warning)
+        _log_new(health.warnings, self._health.warnings)
         self._health = health
         self.metrics.count_health(health)
 
@@ -235,7 +244,7 @@ class Line:
             teaching=self.teaching,
             teaching_share=self.teaching_share,
             encoder_supervised=self._outputs.feedback.supervises_encoder,
-            warnings=health.warnings + self._outputs.feedback.warnings,
+            warnings=health.warnings + self._background_warnings + self._outputs.feedback.warnings,
             alarms=self.alarms.active,
         )
 

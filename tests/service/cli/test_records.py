@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from weftscan.files import write_atomically
+from weftscan.service.daemon.machine_files import note_settings
 from weftscan.service.storage.store import Store
 from weftscan.service.storage.writer import RollWriter
 
@@ -52,3 +54,41 @@ def test_a_backup_taken_in_mid_write_is_a_data_folder(weftscan, loom, store, tmp
         assert copy.picture(copy.find("R-1"), 1) is not None
     assert (tmp_path / "copy/rules/buyer.toml").exists()
     assert "not empty" in weftscan("backup", tmp_path / "copy", "--data", store.data, code=2).stderr
+
+
+def test_a_backup_holds_the_settings_and_all_that_they_name(weftscan, store, tmp_path):
+    (etc := tmp_path / "etc").mkdir()
+    for name in ("etc/calibration.json", "etc/racer.pfs", "etc/keys/a/w.key", "tls.pem", "etc/erp/old.csv", "etc/x"):
+        write_atomically(tmp_path / name, name.encode())
+    (etc / "line.toml").write_text(
+        '[line]\ndevice_class = "BaslerGigE"\ncalibration = "calibration.json"'
+        '\n[[line.cameras]]\nserial = "1"\npfs = "racer.pfs"\n'
+        '[workers]\nkeys = "keys"\n[export]\nfolder = "erp"\n[web]\ncertificate = "../tls.pem"\nkey = "../tls.pem"\n'
+    )
+    note_settings(store.data, etc / "line.toml")
+    weftscan("backup", copy := tmp_path / "copy", "--data", store.data)
+    assert {str(path.relative_to(copy)) for path in copy.rglob("*") if path.is_file()} == {
+        *("rolls.sqlite", f"elsewhere{tmp_path}/tls.pem"),
+        *(f"settings/{name}" for name in ("line.toml", "calibration.json", "racer.pfs", "keys/a/w.key")),
+    }
+    (etc / "line.toml").unlink()
+    assert "not all the settings" in weftscan("backup", tmp_path / "next", "--data", store.data, code=2).stderr
+    assert (tmp_path / "next/rolls.sqlite").exists()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        pytest.param(["rolls"], marks=pytest.mark.system),
+        pytest.param(["report", "R-1", "--json"], marks=pytest.mark.system),
+        pytest.param(["hold", "R-1"], marks=pytest.mark.system),
+        ["backup"],
+    ],
+)
+def test_a_damaged_database_is_one_line_that_says_how_to_restore(weftscan, loom, tmp_path, zero_page, command):
+    with Store(tmp_path) as store:
+        loom.roll(store, number="R-1")
+    zero_page(tmp_path, "rolls")
+    (line,) = weftscan(*command, "--data", tmp_path, code=2).stderr.splitlines()
+    assert "rolls.sqlite: database disk image is malformed" in line and "newest backup" in line
+    assert not list(tmp_path.glob("backups/*"))

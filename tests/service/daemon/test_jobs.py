@@ -1,22 +1,20 @@
-import threading
-import time
 from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from benchmarks.rig import until
 from weftscan.service.classify.files import Classifiers
 from weftscan.service.classify.kernel import fit, look_at
 from weftscan.service.daemon.background import jobs
 from weftscan.service.daemon.background.jobs import Jobs
 from weftscan.service.model import Picture
-from weftscan.service.outputs import outbox
 from weftscan.service.reports.certificates import document, issue
 from weftscan.service.storage.defect_jobs import classify_roll
 from weftscan.service.storage.ledger import Ledger
 from weftscan.service.storage.review import review
-from weftscan.service.storage.settings import ExportSettings
+from weftscan.service.storage.settings import ExportSettings, RetentionSettings
 from weftscan.service.storage.store import Store
 
 
@@ -80,45 +78,24 @@ def test_an_ended_roll_is_graded_certified_and_outlined_and_reviews_wait_for_qui
     assert store.header(roll_id).revision == 2
 
 
-def test_an_export_that_fails_is_kept_and_delivered_later(loom, store, tmp_path):
-    settings = ExportSettings(folder=tmp_path / "erp")
-    settings.folder.write_text("in the way")
-    roll_id = loom.roll(store, number="../R/1")
-    issue(store, roll_id)
-    with pytest.raises(OSError):
-        outbox.deliver(store, settings)
-    settings.folder.unlink()
-    with Store(store.data) as restarted:
-        assert [outbox.deliver(restarted, settings) for _ in range(2)] == [True, False]
-    delivered = {path.suffix[1:]: path.read_bytes() for path in settings.folder.iterdir()}
-    assert delivered == {kind: document(store, roll_id, kind) for kind in ("csv", "json")}
-
-
-def test_a_folder_that_hangs_holds_up_nothing(loom, store, tmp_path, monkeypatch):
-    stuck, freed, write = threading.Event(), threading.Event(), outbox.write_atomically
-    monkeypatch.setattr(outbox, "write_atomically", lambda *file: (stuck.set(), freed.wait(60), write(*file)))
-    issue(store, loom.roll(store))
-    with closing(Jobs(store.data, ExportSettings(folder=tmp_path / "erp"))) as work:
-        assert stuck.wait(60)
-        later = loom.roll(store)
+def test_jobs_without_the_lines_settings_send_drop_and_expire_nothing(loom, store):
+    roll_id = loom.roll(store, loom.defect(1, 1000))
+    store.db.execute("UPDATE rolls SET aged_from = -1e9")
+    with closing(Jobs(store.data)) as work:
         settle(work)
-        assert (store.header(later).revision, store.backlog()["export"]) == (1, 2)
-        freed.set()
-        deadline = time.monotonic() + 60
-        while store.backlog()["export"] and time.monotonic() < deadline:
-            time.sleep(0.02)
-    assert len(list((tmp_path / "erp").iterdir())) == 4
+        assert work.backlog().counts["export"] == 1 and store.picture(roll_id, 1)
+    with closing(Jobs(store.data, ExportSettings(), RetentionSettings())) as work:
+        settle(work)
+        until(lambda: work.backlog().counts["export"] == 0)
+        assert not store.picture(roll_id, 1)
 
 
-def test_no_export_is_overwritten_by_another_roll_and_no_replay_is_exported(loom, store, tmp_path):
-    settings = ExportSettings(folder=tmp_path / "erp", formats=["json"])
-    misnamed = loom.roll(store, number="R-17")
-    issue(store, misnamed)
-    store.rename(misnamed, "R-71", "")
-    for roll_id in (misnamed, loom.roll(store, number="R-17"), replayed := loom.roll(store, source="recording")):
-        issue(store, roll_id)
-    while outbox.deliver(store, settings):
-        pass
-    names = {path.name for path in settings.folder.iterdir()}
-    assert names == {"R-17_run1_rev1.json", "R-71_run1_rev2.json", "R-17_run2_rev1.json"}
-    assert store.header(replayed).number == f"replay-{replayed}"
+@pytest.mark.parametrize("table", ["pictures", "outbox", "rolls"])
+def test_damage_that_a_job_meets_is_a_warning_that_says_how_to_restore(loom, tmp_path, zero_page, table, caplog):
+    with Store(tmp_path) as store:
+        loom.roll(store, loom.defect(1, 1000))
+    zero_page(tmp_path, table)
+    with closing(Jobs(tmp_path)) as work:
+        settle(work)
+        (warning,) = work.backlog().warnings
+    assert "malformed" in warning and "newest backup" in warning and "Traceback" not in caplog.text

@@ -60,3 +60,10 @@ def test_a_list_that_states_other_units_is_refused(tmp_path):
     assert read(tmp_path, f"Units,{HEADER}Metric,1,2,3,slub") == [Mark(1, 2, 3, "slub")]
     with pytest.raises(InputError, match="line 2: its units are imperial"):
         read(tmp_path, f"Units,{HEADER}imperial,1,2,3,slub")
+
+
+@pytest.mark.parametrize(("row", "column"), [("5,1e30,1,hole", "length"), ("5,1,9e99,slub", "width")])
+def test_a_size_that_no_roll_has_is_refused(tmp_path, row, column):
+    (tmp_path / "list.csv").write_text(f"position,length,width,class\n{row}\n")
+    with pytest.raises(InputError, match=f"line 2: a {column} of"):
+        read_marks(tmp_path / "list.csv", "metric", 100)
