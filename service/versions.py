@@ -2,10 +2,9 @@
 
 import io
 import json
-import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote, unquote
@@ -38,7 +37,9 @@ def unpacking(content: bytes, origin: object, kind: str) -> Iterator[tuple[dict[
     try:
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
             yield json.loads(arrays["facts"].tobytes(), object_hook=_with_tuples), arrays
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+    except InputError:
+        raise
+    except Exception as error:  # zipfile and NumPy raise a dozen kinds, according to the byte that is wrong
         raise InputError(f"{origin}: the file is damaged or is no {kind}") from error
 
 
@@ -78,8 +79,19 @@ class VersionedFolder(ABC, Generic[Saved]):
         if version is not None and version not in versions:
             raise InputError(f"{self.kind} {name!r} has no version {version}; its newest is {versions[-1]}")
         path = self.path(name, version or versions[-1])
-        with refusing(path):
-            return self._read(path.read_bytes(), path)
+        try:
+            with refusing(path):
+                return self._read(path.read_bytes(), path)
+        except InputError as error:
+            raise InputError(f"{error}; `weftscan {self.command}` makes a new version") from error
+
+    def newest_sound(self, name: str, before: int | None = None) -> Saved | None:
+        """The latest version that can be read, to build on. Nothing inspects with it in place of a damaged one."""
+        for version in reversed(self.versions(name)):
+            with suppress(InputError):
+                if before is None or version < before:
+                    return self.load(name, version)
+        return None
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

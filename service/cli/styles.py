@@ -1,6 +1,8 @@
 """`weftscan styles`."""
 
 import json
+import sys
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Annotated, Any
 
@@ -13,7 +15,7 @@ from weftscan.service.storage.learning import Forecast, learn_from_review
 from weftscan.service.storage.store import Store
 from weftscan.service.storage.styles import Styles
 from weftscan.service.styles.style import Style
-from weftscan.service.text import table
+from weftscan.service.text import printable, table
 
 
 def command(
@@ -50,11 +52,7 @@ def command(
             if not as_json:
                 print(_forecast_text(forecast))
         styles.save(changed)
-    listed = [
-        styles.load(each, version)
-        for each in ([name] if name is not None else styles.names())
-        for version in (*(styles.versions(each)[:-1] if versions else ()), None)
-    ]
+    listed = list(_readable(styles, name, versions))
     rows = [["style", "version", "sensitivity", "least mm", "classifier", "sees"]]
     for style in listed:
         numbers = (str(style.version), f"{style.sensitivity:g}", f"{style.least_mm:g}")
@@ -62,6 +60,18 @@ def command(
     learnt = {"forecast": asdict(forecast)} if forecast else {}
     lines = [json.dumps(style_facts(style) | learnt) for style in listed] if as_json else table(rows, "<>>><<")
     print(*lines, sep="\n", end="\n" * bool(lines))
+
+
+def _readable(styles: Styles, name: str | None, versions: bool) -> Iterator[Style]:
+    """In a list, a damaged version is told of and hides no other."""
+    for each in styles.names() if name is None else [name]:
+        for version in (*(styles.versions(each)[:-1] if versions else ()), None):
+            try:
+                yield styles.load(each, version)
+            except InputError as error:
+                if name is not None and not (versions and styles.newest(name)):
+                    raise
+                print("weftscan:", printable(str(error)), file=sys.stderr)
 
 
 def _forecast_text(forecast: Forecast) -> str:

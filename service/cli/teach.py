@@ -57,7 +57,8 @@ def command(
 
 
 def _forgotten_note(styles: Styles, style: Style) -> str:
-    if style.quiet_marks or style.version == 1 or not styles.load(style.name, style.version - 1).quiet_marks:
+    before = styles.newest_sound(style.name, style.version)
+    if style.quiet_marks or not (before and before.quiet_marks):
         return ""
     return "What the style had learnt from review is not kept, because the scale has changed."
 

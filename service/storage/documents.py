@@ -20,10 +20,18 @@ class Revision:
     points_per_100: float
 
 
-def revisions(store: Store, roll_id: int) -> list[Revision]:
-    store.row(roll_id)
-    query = "SELECT revision, issued, verdict, points_per_100 FROM certificates WHERE roll = ? ORDER BY revision"
-    return [Revision(*row) for row in store.db.execute(query, (roll_id,))]
+@dataclass(frozen=True)
+class ListedRevision(Revision):
+    current: bool  # False once the record has changed, even while the next revision is yet to be issued
+
+
+def revisions(store: Store, roll_id: int) -> list[ListedRevision]:
+    with store.transaction(write=False):
+        roll = store.row(roll_id)
+        current = roll["revision"] if roll["certified"] == roll["changes"] else None
+        query = "SELECT revision, issued, verdict, points_per_100 FROM certificates WHERE roll = ? ORDER BY revision"
+        rows = store.db.execute(query, (roll_id,))
+        return [ListedRevision(**dict(row), current=row["revision"] == current) for row in rows]
 
 
 def content(store: Store, roll_id: int, revision: int, kind: Format) -> bytes:

@@ -25,7 +25,8 @@ HEADER = """
     SELECT id, number, run, lot, style, style_version, state, started, ended, lines * mm_per_line / 1000 AS length_m,
            (SELECT coalesce(sum(count), 0) FROM class_counts WHERE roll = id) AS defects, points, points_per_100,
            iif(state = 'ended' AND graded < changes AND verdict = 'pass', 'incomplete', verdict) AS verdict,
-           held, revision, changes, json_extract(rules, '$.scheme') AS scheme, json_extract(rules, '$.units') AS units,
+           held, machine, revision, changes,
+           json_extract(rules, '$.scheme') AS scheme, json_extract(rules, '$.units') AS units,
            (SELECT json_group_array(DISTINCT number) FROM certificates WHERE roll = id AND number != rolls.number)
                AS earlier_numbers
     FROM rolls"""  # a pass that has not seen the last edit is not shown as one
@@ -62,6 +63,7 @@ class Header:
     points_per_100: float
     verdict: Verdict
     held: bool
+    machine: str | None
     revision: int
     changes: int  # goes up with each edit of the record
     scheme: str  # of its rules, as are the units

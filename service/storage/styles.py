@@ -43,8 +43,7 @@ class Styles(VersionedFolder[Style]):
 
     def save_taught(self, style: Style) -> Style:
         """Save a style that was just taught. It keeps the least size and the classifier of the version before."""
-        if self.newest(style.name):
-            before = self.load(style.name)
+        if before := self.newest_sound(style.name):
             style = replace(
                 style, classifier=style.classifier or before.classifier, least_mm=style.least_mm or before.least_mm
             )

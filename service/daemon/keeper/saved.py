@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from weftscan.files import write_atomically
+from weftscan.service.storage.reserve import write_despite_full_disk
 
 PAUSE_S = 1.0
 
@@ -39,7 +39,7 @@ class Saved(Generic[Value]):
             return
         self._write_at = now + PAUSE_S
         try:
-            write_atomically(self._path, msgspec.json.encode(value))
+            write_despite_full_disk(self._path, msgspec.json.encode(value))
             self.value, self._failing = value, False
         except OSError as error:
             if not self._failing:

@@ -129,7 +129,7 @@ def read_overview(roll_id: int, store: Rolls, from_m: Metres = None, to_m: Metre
 
 
 @router.get("/rolls/{roll_id}/certificates")
-def list_certificates(roll_id: int, store: Rolls) -> list[documents.Revision]:
+def list_certificates(roll_id: int, store: Rolls) -> list[documents.ListedRevision]:
     return documents.revisions(store, roll_id)
 
 

@@ -41,8 +41,9 @@ def test_a_revision_never_changes_and_a_review_makes_the_next(loom, store):
     assert issue(store, roll_id) == 1
     review(store, roll_id, 1, "dismissed")
     store.db.execute("DELETE FROM pictures")
+    assert [each.current for each in revisions(store, roll_id)] == [False]
     assert issue(store, roll_id) == issue(store, roll_id) == 2
-    assert [each.points_per_100 for each in revisions(store, roll_id)] == [3.33, 0]
+    assert [(each.points_per_100, each.current) for each in revisions(store, roll_id)] == [(3.33, False), (0, True)]
     assert [document(store, roll_id, kind, 1) for kind in FORMATS] == first
     with pytest.raises(sqlite3.IntegrityError, match="never change"):
         store.db.execute("UPDATE documents SET content = ''")

@@ -56,3 +56,26 @@ def test_a_style_of_a_newer_format_is_refused(monkeypatch):
 def test_settings_that_would_hide_a_5_mm_hole_cannot_pass():
     assert style().can_pass
     assert not replace(style(), least_mm=6).can_pass and not replace(style(), sensitivity=0.01).can_pass
+
+
+def test_a_damaged_newest_version_hides_no_style_and_can_be_taught_over(weftscan, tmp_path):
+    styles = Styles(tmp_path)
+    for name in ("other", "twill", "twill"):
+        styles.save(replace(style(), name=name, least_mm=3))
+    styles.path("twill", 2).write_bytes(styles.path("twill", 2).read_bytes()[:1000])
+    with pytest.raises(InputError, match=r"2.npz: the file is damaged.*weftscan teach"):
+        styles.load("twill")
+    listing = weftscan("styles", "--data", tmp_path)
+    assert "other" in listing.stdout and "twill" not in listing.stdout and "2.npz" in listing.stderr
+    again = styles.save_taught(style())
+    assert (again.version, again.least_mm, styles.newest_sound("twill", 3).version) == (3, 3, 1)
+
+
+@given(st.data())
+def test_a_style_with_any_header_byte_wrong_opens_or_is_refused(data):
+    content = bytearray(style_to_bytes(replace(style(), sample=style().sample[:1, :8, :8])))
+    content[data.draw(st.integers(-1500, 200))] ^= data.draw(st.integers(1, 255))
+    try:
+        assert style_from_bytes(bytes(content)).name == "twill"
+    except InputError as error:
+        assert "damaged" in str(error)
