@@ -19,12 +19,27 @@ refuse() {
     exit 2
 }
 
-# Runs a version's command as the service would, so that it fills the service's cache. The line keeps its time.
+# Runs a command as the service would, so that it fills the service's cache. The line keeps its share of the time.
 as_service() {
-    version=$1
-    shift
-    nice runuser -u weftscan -- env -C / -u NUMBA_CACHE_DIR CACHE_DIRECTORY=$cache WEFTSCAN_DATA=$data \
-        "$versions/$version/bin/weftscan" "$@"
+    nice runuser -u weftscan -- env -C / -u NUMBA_CACHE_DIR CACHE_DIRECTORY=$cache WEFTSCAN_DATA=$data "$@"
+}
+
+libraries_of() {
+    echo "$versions/$1"/lib/python*/site-packages
+}
+
+# Numba names the folder after the path of the source.
+compiled_kernels_of() {
+    echo "$cache/numba-${1%%-*}/kernels_$(printf %s "$(libraries_of "$1")/weftscan/kernels" | sha1sum | cut -d' ' -f1)"
+}
+
+has_the_same_libraries() {
+    cmp -s "$prefix/constraints.txt" "$deploy/../constraints.txt" && [ "$(realpath "$prefix/bin/python")" = "$python" ]
+}
+
+has_the_same_kernels() {
+    has_the_same_libraries && [ -d "$(compiled_kernels_of "$in_use")" ] &&
+        diff -rq -x __pycache__ "$(libraries_of "$in_use")/weftscan/kernels" "$(libraries_of "$fresh")/weftscan/kernels" >/dev/null
 }
 
 # Prints the real path of the interpreter, if the service can use it.
@@ -77,7 +92,10 @@ switch_to() {
     for version in "$versions"/*; do
         case ${version##*/} in
         "$1" | "$in_use") ;;
-        *) rm -rf "$version" ;;
+        *)
+            [ -n "$root" ] || as_service rm -rf "$(compiled_kernels_of "${version##*/}")" || true
+            rm -rf "$version"
+            ;;
         esac
     done
     if [ -n "$in_use" ]; then
@@ -100,8 +118,15 @@ install_new() {
     mkdir "$versions/$fresh"
     trap 'rm -rf "${versions:?}/$fresh"' EXIT
     trap 'exit 130' HUP INT TERM
-    "$python" -m venv "$versions/$fresh"
-    nice "$versions/$fresh/bin/pip" install --quiet --constraint "$deploy/../constraints.txt" "$(realpath "$1")"
+    if has_the_same_libraries; then
+        "$python" -m venv --without-pip "$versions/$fresh"
+        cp -al "$(libraries_of "$in_use")/." "$(libraries_of "$fresh")"
+        rm -r "$(libraries_of "$fresh")"/weftscan "$(libraries_of "$fresh")"/weftscan-*.dist-info
+    else
+        "$python" -m venv "$versions/$fresh"
+    fi
+    cp "$deploy/../constraints.txt" "$versions/$fresh"
+    nice "$versions/$fresh/bin/python" -I -m pip install --quiet --constraint "$deploy/../constraints.txt" "$(realpath "$1")"
     install -D -m 644 -t "$versions/$fresh/units" "$deploy"/systemd/*.service
     install -D -m 644 -t "$root/etc/sysctl.d" "$deploy/network/60-weftscan.conf"
     if [ ! -e "$settings" ]; then
@@ -111,10 +136,15 @@ install_new() {
     fi
     if [ -z "$root" ]; then
         prepare_machine
-        echo "Compiling the kernels"
-        as_service "$fresh" compile
+        if has_the_same_kernels; then
+            as_service mkdir -p "$(compiled_kernels_of "$fresh")"
+            as_service cp -r "$(compiled_kernels_of "$in_use")/." "$(compiled_kernels_of "$fresh")"
+        else
+            echo "Compiling the kernels"
+        fi
+        as_service "$versions/$fresh/bin/weftscan" compile
         if [ "$(systemctl is-active weftscan.service 2>/dev/null)" = active ]; then
-            as_service "$fresh" config --check "$settings" ||
+            as_service "$versions/$fresh/bin/weftscan" config --check "$settings" ||
                 refuse "$fresh would not start with these settings, so $in_use goes on running"
         fi
     fi
@@ -130,7 +160,7 @@ go_back() {
     [ -x "$prefix-before/bin/weftscan" ] || refuse "there is no earlier version to go back to"
     before=$(basename "$(readlink "$prefix-before")")
     if [ -z "$root" ] && [ -e $data/rolls.sqlite ]; then
-        as_service "$before" rolls >/dev/null ||
+        as_service "$prefix-before/bin/weftscan" rolls >/dev/null ||
             refuse "$before cannot open the database, so $in_use stays; docs/deployment.md says how to go back"
     fi
     switch_to "$before"

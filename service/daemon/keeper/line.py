@@ -32,6 +32,7 @@ from weftscan.service.storage.styles import Styles
 ALARMS_FILE = "alarms.json"
 BEHIND_S = 0.75  # a tile that has waited this long means that alarms are no longer in time
 COMMIT_S = 0.02  # clean bands that come quicker than this share a commit
+RECALLED_ROLLS = 200  # far more than are stored between two savings of the queue
 GAP_SHOWN_S = 0.5  # so that gaps which come and go read as one state
 
 log = logging.getLogger(__name__)
@@ -64,10 +65,11 @@ class Line:
             self._resumed: Plan | None = Plan(Styles(data).load(config.style), Order(style=config.style))
             self.queue.latest = self._resumed
         else:
-            last = None
+            last, recent = None, []
             with self.roll.writes.reading():
-                last = _last_roll(store)
-            self._resumed = self.queue.recall(config.style, last)
+                last, recent = _last_roll(store), store.search(limit=RECALLED_ROLLS)[::-1]
+            self.roll.writes.newest_id = recent[-1].id if recent else 0
+            self._resumed = self.queue.recall(config.style, last, recent)
         self._configured_style = config.style
         self._split_m = config.rolls.split_m
         self._saved_alarms = Saved(None if once else data / ALARMS_FILE, Unacknowledged())
@@ -125,7 +127,7 @@ class Line:
 
     def remember(self, at_once: bool = False) -> None:
         """Save what must outlast a restart. An alarm that has come or gone is always saved at once."""
-        self.queue.remember(self.roll.plan if self.roll.begun else self._resumed, self.teaching, at_once)
+        self.queue.remember(self.roll, self._resumed, self.teaching, at_once)
         alarms, saved = self.alarms.latched, self._saved_alarms.value.alarms
         changed = [alarm.serial for alarm in alarms] != [alarm.serial for alarm in saved]
         self._saved_alarms.save(Unacknowledged(alarms), changed)

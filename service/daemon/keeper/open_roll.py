@@ -77,6 +77,12 @@ class OpenRoll:
     def failing(self) -> bool:
         return bool(self.writes.fault)
 
+    @property
+    def ended_unstored(self) -> list[Order | None]:
+        """The earlier rolls that began and ended while the store refused. None is one that nobody started."""
+        rows = (row for row in self.writes.unstored if row is not self._row)
+        return [Order(row.number, row.style.name, row.lot) if row.number else None for row in rows]
+
     def begin(self, plan: Plan, scale: Scale, recording: str) -> None:
         self._recording = recording
         self.plan, self._scale, self.begun = plan, scale, True

@@ -7,14 +7,14 @@ import logging
 import math
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from weftscan.drivers.source import Scale
 from weftscan.errors import Conflict, InputError
-from weftscan.service.daemon.keeper.open_roll import Plan, order_of
+from weftscan.service.daemon.keeper.open_roll import OpenRoll, Plan, order_of
 from weftscan.service.daemon.keeper.saved import Saved
 from weftscan.service.daemon.keeper.waiting_rolls import WaitingRolls, check_agrees
 from weftscan.service.ipc.control import Order
@@ -39,6 +39,7 @@ class Remembered:
     order: Order | None = None  # the first that waits for a seam
     later: tuple[Order, ...] = ()
     unstored: tuple[Order | None, ...] = ()  # starts, and ends as None, that were accepted but are not in the store
+    newest_id: int = 0  # of the rolls that were in the store then
     style: str = ""  # in use, or else being taught
 
 
@@ -65,8 +66,11 @@ class RollQueue:
         self.latest = Plan(None)  # in force once all that are pending have taken effect
         self.waiting = WaitingRolls(filter(None, (self._saved.value.order, *self._saved.value.later)))
 
-    def recall(self, configured_style: str, last: Header | None) -> Plan:
-        """The plan to start with. `last` is the roll that was left open, or else the newest that is stored."""
+    def recall(self, configured_style: str, last: Header | None, recent: Sequence[Header] = ()) -> Plan:
+        """The plan to start with. `last` is the roll that was left open, or else the newest that is stored.
+
+        `recent` are the newest that are stored, oldest first.
+        """
         saved = self._saved.value
         if configured_style and not self._styles.newest(configured_style):
             self._styles.load(configured_style)  # which says that there is none; a damaged one does not stop the start
@@ -75,8 +79,10 @@ class RollQueue:
         first, unstored = Plan(style), list(saved.unstored)
         if last and last.state != "ended":
             first = Plan(self._recalled(last.style, last.style_version), order_of(last), last.id)
-        if first.order in unstored:
-            del unstored[: unstored.index(first.order) + 1]
+        stored_since = [order_of(header) for header in recent if header.id > saved.newest_id]
+        for order in (*stored_since, *filter(None, [first.order])):
+            if order in unstored:
+                del unstored[: unstored.index(order) + 1]
         if first.order is None and style and _version(style) != _version(first.style):
             unstored.insert(0, None)
         for order in unstored:
@@ -84,10 +90,12 @@ class RollQueue:
         self.latest = self.pending[-1] if self.pending else first
         return first
 
-    def remember(self, in_force: Plan | None, teaching: str, at_once: bool) -> None:
-        unstored = tuple(plan.order for plan in (in_force, *self.pending) if plan and plan.roll_id is None)
+    def remember(self, roll: OpenRoll, resumed: Plan | None, teaching: str, at_once: bool) -> None:
+        plans = (roll.plan if roll.begun else resumed, *self.pending)
+        unstored = (*roll.ended_unstored, *(plan.order for plan in plans if plan and plan.roll_id is None))
         style = self.latest.style.name if self.latest.style else teaching
-        self._saved.save(Remembered(1, self.waiting.first, self.waiting.orders[1:], unstored, style), at_once)
+        waiting = self.waiting.first, self.waiting.orders[1:]
+        self._saved.save(Remembered(1, *waiting, unstored, roll.writes.newest_id if unstored else 0, style), at_once)
 
     def start(self, order: Order, running: str | None = None) -> None:
         order, now = _checked(order), self.latest.order

@@ -113,8 +113,9 @@ def test_a_roll_recorded_while_it_is_inspected_replays_to_the_same_defects(repla
 
 
 @pytest.mark.system
-def test_no_kill_loses_an_announced_defect(recording, data):
-    assert trial(recording, data, kills=4)["announced"]
+def test_no_kill_loses_what_was_announced_or_acknowledged(recording, data):
+    promised = trial(recording, data, kills=3, scenes=("inspecting", "roll_end", "export"))
+    assert promised["defects"] and promised["certificates"]
 
 
 @pytest.mark.system

@@ -11,6 +11,7 @@ from tests.service.conftest import Loom
 from weftscan.service.daemon.keeper import write_queue
 from weftscan.service.daemon.keeper.event_log import EventLog
 from weftscan.service.daemon.keeper.open_roll import OpenRoll, Plan
+from weftscan.service.daemon.keeper.roll_queue import RollQueue
 from weftscan.service.grading.rules import METRIC
 from weftscan.service.ipc.control import Order
 from weftscan.service.reports.build import report_roll
@@ -23,7 +24,7 @@ from weftscan.service.storage.store import Store
 @pytest.fixture(autouse=True, scope="module")
 def _no_waiting():
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("RETRY_S", "WAIT_S", "LAST_WAIT_S"):
+        for name in ("RETRY_S", "WAIT_S", "LAST_WAIT_S", "LOCKED_S"):
             patch.setattr(write_queue, name, 0)
         yield
 
@@ -169,3 +170,32 @@ def test_a_zeroed_page_is_a_fault_that_says_how_to_restore(loom, tmp_path, zero_
         shift.run()
         assert "malformed" in shift.roll.writes.fault and "newest backup" in shift.roll.writes.fault
         assert not shift.announced()
+
+
+@pytest.mark.parametrize("stored_before_the_kill", [False, True])
+def test_rolls_that_only_memory_held_are_started_again_after_a_kill_but_never_twice(store, stored_before_the_kill):
+    shift = Shift(store)
+    shift.begin(Plan(None))
+    shift.run()
+    with locked(store):
+        for order in (Order("R-1"), Order("R-2", lot="b"), None):
+            shift.roll.close()
+            shift.begin(Plan(None, order))
+            shift.run()
+        RollQueue(store.data, print, float).remember(shift.roll, None, "", at_once=True)
+    if stored_before_the_kill:
+        shift.roll.commit()
+    queue, recent = RollQueue(store.data, print, float), store.search()[::-1]
+    assert queue.recall("", recent[-1], recent).roll_id == recent[-1].id
+    again = [] if stored_before_the_kill else [Order("R-1"), Order("R-2", lot="b"), None]
+    assert [plan.order for plan in queue.pending] == again
+    assert all(plan.late for plan in queue.pending if plan.order)
+
+
+def test_a_short_lock_is_no_fault(store, monkeypatch, caplog):
+    monkeypatch.setattr(write_queue, "LOCKED_S", 60)
+    shift = Shift(store)
+    with locked(store):
+        shift.start()
+        shift.run()
+    assert shift.roll.writes.waiting and not shift.roll.failing and not caplog.text
