@@ -33,13 +33,20 @@ compiled_kernels_of() {
     echo "$cache/numba-${1%%-*}/kernels_$(printf %s "$(libraries_of "$1")/weftscan/kernels" | sha1sum | cut -d' ' -f1)"
 }
 
+remove_version() {
+    if [ -z "$root" ] && [ -d "$(compiled_kernels_of "$1")" ]; then
+        as_service rm -rf "$(compiled_kernels_of "$1")"
+    fi
+    rm -rf "${versions:?}/$1"
+}
+
 has_the_same_libraries() {
     cmp -s "$prefix/constraints.txt" "$deploy/../constraints.txt" && [ "$(realpath "$prefix/bin/python")" = "$python" ]
 }
 
 has_the_same_kernels() {
-    has_the_same_libraries && [ -d "$(compiled_kernels_of "$in_use")" ] &&
-        diff -rq -x __pycache__ "$(libraries_of "$in_use")/weftscan/kernels" "$(libraries_of "$fresh")/weftscan/kernels" >/dev/null
+    has_the_same_libraries && [ -d "$(compiled_kernels_of "$in_use")" ] && diff -rq -x __pycache__ \
+        "$(libraries_of "$in_use")/weftscan/kernels" "$(libraries_of "$fresh")/weftscan/kernels" >/dev/null
 }
 
 # Prints the real path of the interpreter, if the service can use it.
@@ -92,10 +99,7 @@ switch_to() {
     for version in "$versions"/*; do
         case ${version##*/} in
         "$1" | "$in_use") ;;
-        *)
-            [ -n "$root" ] || as_service rm -rf "$(compiled_kernels_of "${version##*/}")" || true
-            rm -rf "$version"
-            ;;
+        *) remove_version "${version##*/}" ;;
         esac
     done
     if [ -n "$in_use" ]; then
@@ -112,11 +116,12 @@ switch_to() {
 # The new version is built, compiled and tried beside the one in use, so a failure leaves that one as it was.
 install_new() {
     [ -f "$1" ] || [ -f "$1/weftscan/__init__.py" ] || refuse "$1: neither a wheel nor a checkout of weftscan"
+    package=$(realpath "$1")
     python=$(usable_python) || exit 2
     fresh=$(version_of "$1")-$(date +%Y%m%d-%H%M%S)
     mkdir -p "$versions"
     mkdir "$versions/$fresh"
-    trap 'rm -rf "${versions:?}/$fresh"' EXIT
+    trap 'remove_version "$fresh"' EXIT
     trap 'exit 130' HUP INT TERM
     if has_the_same_libraries; then
         "$python" -m venv --without-pip "$versions/$fresh"
@@ -126,7 +131,7 @@ install_new() {
         "$python" -m venv "$versions/$fresh"
     fi
     cp "$deploy/../constraints.txt" "$versions/$fresh"
-    nice "$versions/$fresh/bin/python" -I -m pip install --quiet --constraint "$deploy/../constraints.txt" "$(realpath "$1")"
+    nice "$versions/$fresh/bin/python" -I -m pip install --quiet --constraint "$versions/$fresh/constraints.txt" "$package"
     install -D -m 644 -t "$versions/$fresh/units" "$deploy"/systemd/*.service
     install -D -m 644 -t "$root/etc/sysctl.d" "$deploy/network/60-weftscan.conf"
     if [ ! -e "$settings" ]; then
