@@ -40,6 +40,8 @@ def command(
         else:
             line_calibration(line)
             print(f"{file}: valid")
+        if (folder := settings.export.folder) and not folder.is_dir():
+            print(f"{file}: exports will wait until the folder {folder} is mounted or made")
     else:
         with refusing(file):
             file.write_text(example_config())

@@ -13,7 +13,9 @@ class ExportSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    folder: Path | None = Field(default=None, description="Where they go. Unset is off.", examples=["/srv/erp/rolls"])
+    folder: Path | None = Field(
+        default=None, description="Where they go; it must exist. Unset is off.", examples=["/srv/erp/rolls"]
+    )
     formats: tuple[Format, ...] = Field(default=("csv", "json"), description="Any of html, pdf, csv and json.")
 
 

@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 from numba.core.dispatcher import Dispatcher
 from weftscan.service.acquisition.tiler import Tiler
-from weftscan.service.detection.tile_inspector import TileInspector
 from weftscan.service.styles.files import style_from_bytes
+from weftscan.service.teaching.warm_up import warm_up_detectors
 from tests.small_line import inspected, roll
 
 def loaded():
@@ -20,7 +20,7 @@ def loaded():
 
 style, source = style_from_bytes(Path(sys.argv[1]).read_bytes()), roll(2, defects=12)
 Tiler(source.calibration, None).warm_up()
-TileInspector(style).warm_up()
+warm_up_detectors()  # as a worker does before it has a style
 before = loaded()
 inspected(source, style)
 print(len(before) > 10, loaded() - before)
