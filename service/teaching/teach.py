@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from scipy.constants import golden
 
 from weftscan.drivers.source import Scale, Source
 from weftscan.errors import InputError
@@ -117,14 +118,13 @@ def _cloth(tile: Tile) -> list[Area]:
 
 
 def _thinned(tiles: Iterable[Tile]) -> list[Tile]:
-    kept: list[Tile] = []
-    step = 1
+    """As many as may be held, evenly spread. Multiples of the golden ratio spread evenly wherever they are cut off."""
+    kept: dict[float, Tile] = {}
     for index, tile in enumerate(tiles):
-        if index % step == 0:
-            kept.append(tile)
-            if sum(each.pixels.size for each in kept) > MOST_PIXELS:
-                kept, step = kept[::2], step * 2
-    return kept
+        kept[index * golden % 1] = tile
+        if sum(each.pixels.size for each in kept.values()) > MOST_PIXELS:
+            del kept[max(kept)]
+    return list(kept.values())
 
 
 def _blocks(cloth: list[Area], most: int) -> list[U8]:
