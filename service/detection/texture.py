@@ -96,7 +96,8 @@ def _distance_matrix(background: F32 | F64) -> F32:
 
 def _is_coarse(cloth: TeachingCloth) -> bool:
     """Whether its yarns or its repeat are too large for the features, and there is room to work at half the size."""
-    coarse = cloth.pitch_px >= COARSE_PITCH_PX or max(repeat or 0 for repeat in cloth.repeat_px) > COARSE_REPEAT_PX
+    coarse = max(repeat or 0 for repeat in cloth.repeat_px) > COARSE_REPEAT_PX
+    coarse |= cloth.pitch_px >= COARSE_PITCH_PX and not all(cloth.repeat_px)  # with a repeat, that is a motif's pitch
     return coarse and min(cloth.blocks[0].box.width, cloth.blocks[0].box.lines) >= 8 * PATCH
 
 
