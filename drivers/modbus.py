@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import math
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from ipaddress import IPv4Network, IPv6Network, ip_address
@@ -19,15 +21,21 @@ Networks = Sequence[IPv4Network | IPv6Network]
 REGISTER_FUNCTIONS = (3, 4, 6, 16, 23)
 MOST_CONNECTIONS = 16
 SILENCE_S = 60.0  # a PLC that lost power never closes its connection
+LOG_EVERY_S = 60.0
+
+log = logging.getLogger(__name__)
 
 
 class _Connection(ServerRequestHandler):
-    allowed: Networks = ()
+    server: "_Server"
+    address = ""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.Transport)
         peer = transport.get_extra_info("peername")
-        if peer and any(ip_address(peer[0]) in network for network in self.allowed):
+        if peer and any(ip_address(peer[0]) in network for network in self.server.allowed):
+            self.address = peer[0]
+            self.server.make_room()
             super().connection_made(transport)
         else:
             transport.abort()
@@ -35,11 +43,24 @@ class _Connection(ServerRequestHandler):
 
 class _Server(ModbusTcpServer):
     allowed: Networks = ()
+    _logged_at = -math.inf
 
     def callback_new_connection(self) -> ServerRequestHandler:
-        connection = _Connection(self, None, None, None)
-        connection.allowed = self.allowed
-        return connection
+        return _Connection(self, None, None, None)
+
+    def make_room(self) -> None:
+        """A client that leaks connections must not lock the PLC out."""
+        connections = [each for each in self.active_connections.values() if isinstance(each, _Connection)]
+        if len(connections) < MOST_CONNECTIONS:
+            return
+        idlest, now = min(connections, key=lambda connection: connection.last_request), time.monotonic()
+        if now - self._logged_at >= LOG_EVERY_S:
+            self._logged_at = now
+            log.warning(
+                "Modbus has its %d connections, so the one that was idle longest is dropped: from %s, idle for %.0f s",
+                *(MOST_CONNECTIONS, idlest.address, now - idlest.last_request),
+            )
+        idlest.close()
 
 
 class RegisterServer:
@@ -79,7 +100,7 @@ class RegisterServer:
             SimData(self._inputs.start, count=len(self._inputs), datatype=DataType.REGISTERS),
         ]
         device = SimDevice(0, blocks, action=self._access)
-        server = _Server(device, address=address, max_connections=MOST_CONNECTIONS, max_silence=SILENCE_S)
+        server = _Server(device, address=address, max_silence=SILENCE_S)
         server.allowed = allowed
         listening = await server.listen()
         started.set_result(server if listening else None)

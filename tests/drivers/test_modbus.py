@@ -68,3 +68,20 @@ def test_it_serves_on_after_bytes_that_are_not_modbus(port, writes):
 def test_a_port_in_use_is_named(port, writes):
     with pytest.raises(InputError, match=str(port)):
         RegisterServer(("127.0.0.1", port), [], lambda: [0], range(100, 101), print)
+
+
+def is_answered(connection):
+    connection.sendall(bytes.fromhex("0001 0000 0006 01 04 0000 0001"))
+    return connection.recv(64).endswith(b"\x00\x07")
+
+
+def test_a_client_that_leaks_connections_loses_the_idlest_and_the_plc_is_served(port, writes, caplog):
+    with contextlib.ExitStack() as stack:
+        plc, leaked = stack.enter_context(ModbusTcpClient("127.0.0.1", port=port, retries=0)), []
+        for _ in range(40):
+            leaked.append(stack.enter_context(socket.create_connection(("127.0.0.1", port), timeout=30)))
+            assert is_answered(leaked[-1])
+            assert plc.read_input_registers(0).registers == [7]
+        assert is_answered(leaked[-15])
+        assert leaked[-16].recv(1) == b""
+    assert caplog.text.count("idle longest is dropped: from 127.0.0.1") == 1
