@@ -1,6 +1,8 @@
 """Raw strips on disk: a folder of uncompressed TIFF files for each camera, an append-only index and a manifest."""
 
 import errno
+import json
+import logging
 import os
 import struct
 from collections.abc import Iterator
@@ -12,14 +14,17 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from weftscan.drivers.calibration import StoredCalibration
-from weftscan.drivers.source import Calibration, Loss, LossCause, Strip
+from weftscan.drivers.source import Calibration, CameraCalibration, Loss, LossCause, Strip
 from weftscan.errors import InputError, refusing
 from weftscan.files import read_small, write_atomically
+
+log = logging.getLogger(__name__)
 
 MANIFEST = "recording.json"
 INDEX = "index.jsonl"
 UNFINISHED = "unfinished"  # made first and deleted last: a full disk or a kill allows no note at the end
 HEADER_BYTES = 256
+BLOCK_BYTES = 4096  # a power cut leaves whole blocks of a file unwritten, which read as zeros
 MOST_STRIP_LINES = 4096
 MOST_ENTRY_BYTES = 1024
 MOST_LOST_LINES = 1 << 26  # 9 km: more than any roll
@@ -105,7 +110,9 @@ class RecordingWriter:
 
     def close(self, whole: bool = True) -> None:
         """A recording that does not reach its roll's end stays marked as unfinished."""
-        self._index.close()
+        with self._index:
+            if whole:
+                os.fsync(self._index.fileno())  # or a power cut could leave a shorter roll that seems whole
         if whole:
             (self.path / UNFINISHED).unlink(missing_ok=True)
 
@@ -127,7 +134,11 @@ class Recording:
         self.cut_short = (path / UNFINISHED).exists()
         starts: dict[int, int] = {}
         ends: dict[int, int] = {}
-        for number, entry in enumerate(self._stored_entries(), 1):
+        for number, entry in self._stored_entries():
+            if entry is None:
+                log.warning("%s: breaks off at line %d, and is played up to there", path / INDEX, number)
+                self.cut_short = True
+                break
             starts.setdefault(entry.camera, entry.first_line)
             if entry.first_line != ends.get(entry.camera, entry.first_line):
                 raise InputError(f"{path / INDEX}: line {number}: does not follow camera {entry.camera}'s last strip")
@@ -141,17 +152,29 @@ class Recording:
         self._ends = {camera: end - self._origin for camera, end in ends.items()}
         self.lines = max(self._ends.values())
 
-    def _stored_entries(self) -> Iterator[IndexEntry]:
+    def _stored_entries(self) -> Iterator[tuple[int, IndexEntry | None]]:
+        """Each with its line in the file. None ends them, where a write was cut off or never reached the disk."""
         with refusing(self.path / INDEX), (self.path / INDEX).open("rb") as index:
-            for text in iter(lambda: index.readline(MOST_ENTRY_BYTES), b""):
-                if not text.endswith(b"\n") and len(text) < MOST_ENTRY_BYTES:
-                    return  # the writer was cut off in the middle of this one
-                entry = IndexEntry.model_validate_json(text)
-                if entry.camera >= len(self.calibration.cameras):
-                    raise ValueError(f"the calibration has no camera {entry.camera}")
-                if entry.cause is None and not 0 < entry.lines <= MOST_STRIP_LINES:
-                    raise ValueError(f"a strip has 1 to {MOST_STRIP_LINES} lines, not {entry.lines}")
-                yield entry
+            for number, text in enumerate(iter(lambda: index.readline(MOST_ENTRY_BYTES), b""), 1):
+                unended = len(text) < MOST_ENTRY_BYTES and not text.endswith((b"\n", b"}"))
+                if b"\0" in text or (unended and text.strip()):
+                    yield number, None
+                    return
+                if text.strip():
+                    with refusing(f"{self.path / INDEX}: line {number}"):
+                        entry = self._entry(text)
+                    yield number, entry
+
+    def _entry(self, text: bytes) -> IndexEntry:
+        try:
+            entry = IndexEntry.model_validate(json.loads(text))
+        except (json.JSONDecodeError, RecursionError):
+            raise ValueError("not JSON") from None
+        if entry.camera >= len(self.calibration.cameras):
+            raise ValueError(f"the calibration has no camera {entry.camera}")
+        if entry.cause is None and not 0 < entry.lines <= MOST_STRIP_LINES:
+            raise ValueError(f"a strip has 1 to {MOST_STRIP_LINES} lines, not {entry.lines}")
+        return entry
 
     def entries(self) -> Iterator[IndexEntry]:
         """The index, with losses added so that every camera covers every line, and to say that it was cut short."""
@@ -169,7 +192,7 @@ class Recording:
         for camera, start in self._starts.items():
             if start:
                 yield IndexEntry(camera=camera, first_line=0, lines=start, cause=LossCause.NOT_RECORDED)
-        for entry in self._stored_entries():
+        for entry in filter(None, (entry for _, entry in self._stored_entries())):
             entry.first_line -= self._origin
             if entry.first_line + entry.lines <= self._ends[entry.camera]:  # the recording may still be growing
                 yield entry
@@ -184,13 +207,29 @@ class Recording:
             if entry.first_line >= from_line or entry.first_line + entry.lines > from_line:
                 yield entry.loss() or self._read(entry)
 
-    def _read(self, entry: IndexEntry) -> Strip:
+    def _read(self, entry: IndexEntry) -> Strip | Loss:
+        """Of a recording that was cut short, a strip that did not reach the disk in full is a loss."""
+        camera = self.calibration.cameras[entry.camera]
+        lost = Loss(entry.camera, entry.first_line, entry.lines, LossCause.NOT_RECORDED)
         path = _strip_path(self.path, entry.camera, entry.first_line + self._origin)
-        shape = entry.lines, self.calibration.cameras[entry.camera].width_px
-        header, pixels = bytearray(HEADER_BYTES), np.empty(shape, np.uint8)
-        with refusing(path), path.open("rb", buffering=0) as file:
-            if os.readv(file.fileno(), [header, pixels.data]) != HEADER_BYTES + pixels.size:
-                raise ValueError("truncated")
-            if header != _tiff_header(*shape):
+        header, pixels = bytearray(HEADER_BYTES), np.empty((entry.lines, camera.width_px), np.uint8)
+        with refusing(path):
+            if self.cut_short and not path.exists():
+                return lost
+            with path.open("rb", buffering=0) as file:
+                torn = os.readv(file.fileno(), [header, pixels.data]) != HEADER_BYTES + pixels.size or not any(header)
+            if self.cut_short and (torn or _has_unwritten_block(pixels, camera)):
+                return lost
+            if torn:
+                raise ValueError(f"truncated or blank; to play the rest, make an empty file {self.path / UNFINISHED}")
+            if header != _tiff_header(*pixels.shape):
                 raise ValueError("not the strip that was recorded")
         return Strip(entry.camera, entry.first_line, pixels)
+
+
+def _has_unwritten_block(pixels: np.ndarray, camera: CameraCalibration) -> bool:
+    """Only a camera whose dark field is above 0 can be known never to have read so many zeros."""
+    if camera.dark is None or np.median(camera.dark) < 1 or pixels.size <= BLOCK_BYTES:
+        return False
+    starts = np.arange(BLOCK_BYTES - HEADER_BYTES, pixels.size, BLOCK_BYTES)
+    return not np.maximum.reduceat(pixels.ravel(), starts).all()

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tests.small_line import assemble, assert_in_place, losses, record, roll
-from weftscan.drivers.recording import INDEX, MANIFEST, Recording, RecordingWriter
+from weftscan.drivers.recording import INDEX, MANIFEST, UNFINISHED, Recording, RecordingWriter
 from weftscan.drivers.source import Calibration, CameraCalibration, Loss, Scale, Strip
 from weftscan.errors import InputError
 from weftscan.service.detection.pipeline import tiles_of
@@ -86,6 +86,61 @@ def test_an_interrupted_recording_has_a_gap_of_unknown_length_wherever_it_ends(t
         raise KeyboardInterrupt
     gaps = [gap for tile in tiles_of(Recording(tmp_path), None) for gap in tile.band.gaps]
     assert {gap.cause for gap in gaps if not gap.length_known} == {"cut short"}
+
+
+@pytest.mark.parametrize("marked", [False, True])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda kept, rest: kept + bytes(7),
+        lambda kept, rest: kept + bytes(5000),
+        lambda kept, rest: kept + rest[:20] + bytes(4096),
+        lambda kept, rest: kept + rest[:20] + bytes(100) + rest[120:],
+        lambda kept, rest: kept + rest[:20],
+    ],
+)
+def test_an_index_that_a_power_cut_tore_plays_up_to_there_and_says_so(tmp_path, caplog, damage, marked):
+    lines = (record(roll(0.2), tmp_path) / INDEX).read_bytes().splitlines(keepends=True)
+    (tmp_path / INDEX).write_bytes(damage(b"".join(lines[:6]), b"".join(lines[6:])))
+    if marked:
+        (tmp_path / UNFINISHED).touch()
+    recording = Recording(tmp_path)
+    assert recording.lines == 512
+    assert losses(recording.strips()) == [Loss(camera, 256, 0, "cut short", False) for camera in range(3)]
+    assert "breaks off at line 7" in caplog.text
+
+
+def test_a_wrong_entry_is_named_by_its_line_in_the_index(tmp_path):
+    with (write_pair(tmp_path) / INDEX).open("a") as index:
+        index.write("\n{no}\n")
+    with pytest.raises(InputError, match=r"index\.jsonl: line 5: not JSON$"):
+        Recording(tmp_path)
+
+
+def test_an_index_that_an_editor_saved_plays_whole(tmp_path):
+    before = list(Recording(write_pair(tmp_path)).entries())
+    (tmp_path / INDEX).write_bytes(b"\xef\xbb\xbf" + (tmp_path / INDEX).read_bytes().strip().replace(b"\n", b"\r\n"))
+    assert list(Recording(tmp_path).entries()) == before
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        None,
+        lambda content: b"",
+        lambda content: content[:5000],
+        lambda content: bytes(len(content)),
+        lambda content: content[:8192] + bytes(4096) + content[12288:],
+        lambda content: content[:-256] + bytes(256),
+    ],
+)
+def test_a_strip_that_a_power_cut_tore_is_a_gap_and_the_rest_plays(tmp_path, damage):
+    strip = record(roll(0.2), tmp_path) / "camera-1" / "0000000000256.tif"
+    (tmp_path / UNFINISHED).touch()
+    strip.write_bytes(damage(strip.read_bytes())) if damage else strip.unlink()
+    events = list(Recording(tmp_path).strips())
+    assert [loss for loss in losses(events) if loss.lines] == [Loss(1, 256, 256, "not recorded")]
+    assert_in_place(events, roll(0.2))
 
 
 def test_never_writes_into_a_folder_in_use(tmp_path):
