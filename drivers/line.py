@@ -9,12 +9,14 @@ from typing import Literal, Protocol, Self, runtime_checkable
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from weftscan.drivers.calibration import MOST_CAMERA_PX, MOST_CAMERAS
-from weftscan.drivers.source import Calibration, CameraCalibration, Scale, Source
+from weftscan.drivers.source import Calibration, CameraCalibration, Scale, Source, Strip
 from weftscan.errors import InputError
 
-EMULATOR = "BaslerCamEmu"
+EMULATOR, SIMULATED = "BaslerCamEmu", "simulated"
+FREE_RUN_WARNING = "the cameras run free, so lengths mean nothing and no roll can pass"
 LINE_OVERHEAD_US = 5.4  # a racer needs this between the end of one exposure and the next trigger
 SPEED_RIPPLE = 1.02
+MOST_GAIN_DB = 18  # a racer's greatest GainRaw is eight times its least
 PACKET_HEADERS, PACKET_FRAMING = 36, 38  # bytes: IP, UDP and stream headers inside a packet, Ethernet round it
 LINK_SHARE = 0.9  # the rest is for resends
 WANDER_MM = 10  # kept in view on each side of the cloth
@@ -35,12 +37,17 @@ class CameraSettings(BaseModel):
 class LineSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    device_class: Literal["BaslerGigE", "BaslerCamEmu"] | None = Field(
+    device_class: Literal["BaslerGigE", "BaslerCamEmu", "simulated"] | None = Field(
         default=None,
         examples=["BaslerGigE"],
-        description="BaslerGigE for cameras, BaslerCamEmu for pylon's emulator. Unset plays `recording`.",
+        description="BaslerGigE for cameras, or simulated to rehearse with none. Unset plays `recording`, and "
+        "BaslerCamEmu plays it through pylon's emulator.",
     )
     recording: str = Field(default="", description="A recording or sim: source to loop, without real cameras.")
+    simulated_cloth: str = Field(default="sim:twill?length_m=20", description="What runs under simulated cameras.")
+    simulated_faults: Path | None = Field(
+        default=None, examples=["faults.toml"], description="The simulated machine's stops and faults."
+    )
     calibration: Path | None = Field(
         default=None, examples=["calibration.json"], description="The file that `weftscan calibrate` writes."
     )
@@ -49,10 +56,15 @@ class LineSettings(BaseModel):
     camera_px: int = Field(default=4096, ge=128, le=MOST_CAMERA_PX, description="Pixels in one camera's line.")
     field_mm: float = Field(default=574, ge=20, le=1280, description="One camera's view, until it is calibrated.")
     trigger: Literal["encoder", "free run"] = Field(default="encoder", description="Free run never passes a roll.")
+    encoder_ticks_per_cycle: Literal[1, 4] = Field(
+        default=1, description="How a racer 2 counts one cycle of the encoder's phases. A racer has no choice."
+    )
     encoder_multiplier: int = Field(default=1, ge=1, le=32, description="Lines = ticks x multiplier / divider.")
     encoder_divider: int = Field(default=1, ge=1, le=128, description="At most four times the multiplier.")
     exposure_us: float = Field(default=80, ge=2, le=10_000, description="The same at every speed.")
-    gain_db: float = Field(default=0, ge=0, le=24, description="Take new dark and bright fields after a change.")
+    gain_db: float = Field(
+        default=0, ge=0, le=MOST_GAIN_DB, description="Up to 18. Take new dark and bright fields after a change."
+    )
     strip_lines: int = Field(default=256, ge=64, le=512, description="Lines in one frame.")
     buffers: int = Field(default=32, ge=8, le=512, description="Frames that can wait, for each camera.")
     packet_size: int = Field(default=8192, ge=576, le=9000, description="In bytes; above 1500 needs jumbo frames.")
@@ -61,9 +73,9 @@ class LineSettings(BaseModel):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if self.device_class == "BaslerGigE":
+        if self.device_class in ("BaslerGigE", SIMULATED):
             if not self.cameras or self.calibration is None or self.recording:
-                raise ValueError("BaslerGigE needs `cameras` and `calibration`, and no `recording`")
+                raise ValueError(f"{self.device_class} needs `cameras` and `calibration`, and no `recording`")
         elif not self.recording:
             raise ValueError('set device_class = "BaslerGigE" for cameras, or name a `recording`')
         if len({camera.serial for camera in self.cameras}) < len(self.cameras):
@@ -98,6 +110,17 @@ class LiveSource(Source, Protocol):
 
     def close(self) -> None:
         """Make strips() release the cameras and end."""
+
+
+@runtime_checkable
+class CameraSource(LiveSource, Protocol):
+    """Cameras on a machine that runs whether or not they are read. Either method comes before strips()."""
+
+    def start_all(self) -> None:
+        """Start grabbing now, or raise InputError to say which camera cannot."""
+
+    def resume(self, last_seen: list[Strip]) -> bool:
+        """Go on from the end of these strips, one for each camera, if the cloth still stands on one of their lines."""
 
 
 def check_capacity(settings: LineSettings, calibration: Calibration) -> None:

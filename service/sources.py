@@ -8,7 +8,7 @@ import numpy as np
 
 from weftscan.drivers.calibration import load_calibration
 from weftscan.drivers.images import ARRAY, ImageSource
-from weftscan.drivers.line import EMULATOR, LineSettings, check_capacity
+from weftscan.drivers.line import EMULATOR, SIMULATED, LineSettings, check_capacity
 from weftscan.drivers.recording import Recording, is_recording
 from weftscan.drivers.source import Calibration, Scale, Source
 from weftscan.errors import InputError, refusing
@@ -61,7 +61,6 @@ def open_replay(
     loops: int | None = 1,
     through: str | None = None,
     faults: Path | None = None,
-    first_line: int = 0,
 ) -> Source:
     """A source as a line would deliver it. No speed means as fast as it is taken, and no loops for ever."""
     if through not in (None, THROUGH_EMULATOR):
@@ -71,15 +70,16 @@ def open_replay(
     if through:
         from weftscan.simulators.emulator import Emulated
 
-        return Emulated(_recording(text), speed_m_per_min, loops or None, first_line=first_line)
+        return Emulated(_recording(text), speed_m_per_min, loops or None)
     source = open_source(text)
     if faults:
         from weftscan.simulators.faults import Script
-        from weftscan.simulators.machine import Machine
+        from weftscan.simulators.machine import Machine, usual_line
 
         script = Script.load(faults, len(source.calibration.cameras))
-        return Machine(Looped(source, loops or None), script, speed_m_per_min, first_line)
-    return Paced(Looped(source, loops or None, first_line), speed_m_per_min)
+        line = usual_line(source.calibration, script, speed_m_per_min)
+        return Machine(Looped(source, loops or None), script, line, paced=speed_m_per_min is not None)
+    return Paced(Looped(source, loops or None), speed_m_per_min)
 
 
 def line_calibration(line: LineSettings) -> Calibration:
@@ -94,14 +94,23 @@ def line_calibration(line: LineSettings) -> Calibration:
     return calibration
 
 
-def open_cameras(line: LineSettings, first_line: int = 0, calibration: Calibration | None = None) -> Source:
-    """The source that `[line]` describes. A `calibration` stands in for the stored one during set-up."""
+def open_line(line: LineSettings, data: Path) -> Source:
+    """The source that `[line]` describes, for the service that uses the folder `data`."""
+    if line.device_class == SIMULATED:
+        from weftscan.simulators.rehearsal import running_line
+
+        return running_line(line, line_calibration(line), data)
+    return open_cameras(line)
+
+
+def open_cameras(line: LineSettings, calibration: Calibration | None = None) -> Source:
+    """Real or emulated cameras, or their recording. A `calibration` stands in for the stored one during set-up."""
     if line.device_class is None:
-        return open_replay(line.recording, line.speed_m_per_min, None, first_line=first_line)
+        return open_replay(line.recording, line.speed_m_per_min, None)
     if line.device_class == EMULATOR:
         from weftscan.simulators.emulator import Emulated
 
-        return Emulated(_recording(line.recording), line.speed_m_per_min, None, line, first_line)
+        return Emulated(_recording(line.recording), line.speed_m_per_min, None, line)
     from weftscan.drivers.cameras.basler.device import BaslerDevice, connect
     from weftscan.drivers.cameras.group import Cameras
 
@@ -109,7 +118,6 @@ def open_cameras(line: LineSettings, first_line: int = 0, calibration: Calibrati
         line,
         calibration or line_calibration(line),
         partial(BaslerDevice, partial(connect, line.device_class)),
-        first_line,
     )
 
 

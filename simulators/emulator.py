@@ -33,7 +33,6 @@ class Emulated:
         m_per_min: float | None,
         times: int | None,
         line: LineSettings | None = None,
-        first_line: int = 0,
     ) -> None:
         self.calibration = recording.calibration
         self.lines = None if times is None else times * recording.lines
@@ -57,7 +56,6 @@ class Emulated:
             line,
             self.calibration,
             partial(BaslerDevice, partial(self._connect, [own.serial for own in cameras])),
-            first_line,
         )
 
     def _connect(self, serials: list[str], serial: str) -> Any:

@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import cv2
 import numpy as np
@@ -19,11 +19,16 @@ NEEDS = {
     "failed frames": "length_m",
     "dropped frames": "length_m",
     "unplug": "seconds",
+    "stall": "seconds",
+    "blocked stream": "seconds",
+    "no jumbo frames": "seconds",
     "blur": "sigma_px",
     "light": "share",
     "dirt": "column",
 }
+BY_PLACE = ("speed", "stop", "reverse", "failed frames", "dropped frames", "blur", "light", "dirt")
 DIRT_PX, DIRT_SHARE = 3, 0.3  # a speck's shadow: its standard deviation, and the light that it takes
+StartSeconds = Annotated[float, Field(ge=0, le=5)]
 
 
 class Fault(BaseModel):
@@ -38,11 +43,16 @@ class Fault(BaseModel):
         "short frame",
         "unplug",
         "freeze",
+        "stuck counter",
+        "stall",
+        "blocked stream",
+        "no jumbo frames",
         "blur",
         "light",
         "dirt",
     ]
     at_m: float = Field(ge=0)
+    after_s: float = Field(default=0, ge=0, le=86_400)  # so that it can strike during a stop or a roll-back
     camera: int | None = Field(default=None, ge=0)  # None is all of them
     length_m: float = Field(default=0, ge=0, le=10_000)
     seconds: float = Field(default=0, ge=0, le=86_400)
@@ -55,6 +65,8 @@ class Fault(BaseModel):
     def _complete(self) -> Self:
         if self.kind in NEEDS and NEEDS[self.kind] not in self.model_fields_set:
             raise ValueError(f"{self.kind} needs {NEEDS[self.kind]}")
+        if self.after_s and self.kind in BY_PLACE:
+            raise ValueError(f"{self.kind} takes no after_s")
         return self
 
 
@@ -64,6 +76,8 @@ class Script(BaseModel):
     family: Literal[1, 2] = 1  # racer or racer 2
     first_block_id: int = Field(default=1, ge=1, le=65535)
     moving_start: bool = False
+    start_s: tuple[StartSeconds, StartSeconds] = (0.06, 0.15)  # the least and the most that a camera takes to start
+    ticks_per_line: int = Field(default=1, ge=1, le=4)
     faults: tuple[Fault, ...] = Field(default=(), max_length=1000)
 
     @classmethod

@@ -1,10 +1,11 @@
 """The simulated racers' parameters, with the names, ranges and refusals of GenICam nodes."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 from pypylon import genicam
 
+# Where Basler gives no factory value or range, the one here is a guess that makes a driver fail if it relies on it.
 # A tuple of texts is an enumeration and starts at its first; three numbers are a default, a least and a greatest.
 SWITCH, COMMAND, INPUTS = (False, False, True), (0, 0, 0), ("Line1", "Line2", "Line3")
 BOTH: dict[str, tuple[Any, ...]] = {
@@ -29,6 +30,7 @@ RACER: dict[str, tuple[Any, ...]] = {
     "GainRaw": (256, 256, 2047),
     "AcquisitionLineRateAbs": (10_000.0, 100.0, 100_000.0),
     "FrameTimeoutEnable": SWITCH,
+    "FrameTimeoutAbs": (10_000_000.0, 0.0, 10_000_000.0),
     "TriggerSource": (*INPUTS, "ShaftEncoderModuleOut", "FrequencyConverter", "Software"),
     "ShaftEncoderModuleLineSelector": ("PhaseA", "PhaseB"),
     "ShaftEncoderModuleLineSource": INPUTS,
@@ -46,12 +48,16 @@ RACER: dict[str, tuple[Any, ...]] = {
 RACER_2: dict[str, tuple[Any, ...]] = {
     "ExposureTime": (100.0, 2.0, 10_000.0),
     "Gain": (0.0, 0.0, 24.0),
+    "BslLineTimeoutEnable": SWITCH,
+    "BslLineTimeout": (100_000, 1, 10_000_000),
     "AcquisitionLineRateEnable": SWITCH,
     "AcquisitionLineRate": (10.0, 0.1, 100.0),
     "TriggerSource": (*INPUTS, "Encoder1", "FrequencyConverter", "Software"),
     "EncoderSelector": ("Encoder1",),
     "EncoderSourceA": ("Off", *INPUTS),
     "EncoderSourceB": ("Off", *INPUTS),
+    "EncoderMode": ("HighResolution", "FourPhase"),
+    "EncoderReset": COMMAND,
     "EncoderOutputMode": ("Off", "DirectionUp", "PositionUp", "Motion"),
     "BslFrequencyConverterSignalSource": ("Line1", "Encoder1"),
     "BslFrequencyConverterPreDivider": (1, 1, 128),
@@ -59,7 +65,15 @@ RACER_2: dict[str, tuple[Any, ...]] = {
     "BslFrequencyConverterPostDivider": (1, 1, 128),
     "CounterSelector": ("Counter1", "Counter2"),
     "CounterEventSource": ("Off", "LineTrigger"),
+    "CounterTriggerSource": ("AcquisitionActive", "Off", *INPUTS),
+    "CounterResetSource": ("Off", "Counter1End", *INPUTS),
+    "CounterDuration": (7168, 1, (1 << 32) - 1),
+    "CounterReset": COMMAND,
     "ChunkSelector": ("Timestamp", "CounterValue"),
+}
+STREAM_GRABBER: dict[str, tuple[Any, ...]] = {
+    "FrameRetention": (200, 1, 10_000),  # ms
+    "SocketBufferSize": (2048, 16, 32_768),  # kB; the greatest is the host's rmem_max
 }
 SELECTORS = {
     "TriggerMode": "TriggerSelector",
@@ -71,21 +85,14 @@ SELECTORS = {
 
 
 class NodeMap:
-    def __init__(self, ranges: dict[str, tuple[Any, ...]], readings: dict[str, Callable[[], Any]]) -> None:
-        self.ranges, self.readings = ranges, readings
+    def __init__(
+        self,
+        ranges: dict[str, tuple[Any, ...]],
+        readings: dict[str, Callable[[], Any]],
+        commands: dict[str, Callable[[], None]] | None = None,
+    ) -> None:
+        self.ranges, self.readings, self.commands = ranges, readings, commands or {}
         self._values: dict[tuple[str, str | None], Any] = {}
-
-    @classmethod
-    def of_readings(cls, readings: dict[str, Callable[[], Any]]) -> Self:
-        return cls({}, readings)
-
-    @classmethod
-    def of_racer(
-        cls, family: int, width_px: int, count: Callable[[], int], rate: Callable[[], float], ready: Callable[[], int]
-    ) -> Self:
-        ranges = BOTH | (RACER if family == 1 else RACER_2) | {"Width": (width_px, 8, width_px)}
-        own = {"ShaftEncoderModuleCounter": count, "ResultingLineRateAbs": rate}
-        return cls(ranges, {"NumReadyBuffers": ready} | (own if family == 1 else {"CounterValue": count}))
 
     def __getattr__(self, name: str) -> "Node":
         return Node(self, name)
@@ -126,6 +133,7 @@ class Node:
 
     def Execute(self) -> None:
         self.Value = 0
+        self._nodes.commands[self._name]()
 
     @property
     def Value(self) -> Any:

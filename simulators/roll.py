@@ -7,7 +7,7 @@ from weftscan.drivers.source import Scale, Strip
 from weftscan.simulators.blinding import Blinding
 from weftscan.simulators.optics import Optics
 from weftscan.simulators.spec import MM_PER_PX, RollSpec
-from weftscan.simulators.web import Texture, Web
+from weftscan.simulators.web import Scene, Texture, Web
 
 STRIP_LINES = 256
 
@@ -26,9 +26,10 @@ class SimulatedRoll:
         """The planted defects in cloth order: `class`, `box_px` in the stitched web, `size_mm` and `strength`."""
         return [planted.truth() for planted in self.web.planting.all]
 
-    def strips(self) -> Iterator[Strip]:
-        scene = self._blinding.over(self.web)
-        for line in range(0, self.lines, STRIP_LINES):
+    def strips(self, from_line: int = 0, scene: Scene | None = None) -> Iterator[Strip]:
+        """A `scene` lies under the cameras in place of the cloth."""
+        scene = scene or self._blinding.over(self.web)
+        for line in range(from_line, self.lines, STRIP_LINES):
             lines = min(STRIP_LINES, self.lines - line)
             for camera in range(self._spec.cameras):
                 pixels = self._optics.expose(scene, camera, line, lines, self._spec.smear, self._spec.seed)

@@ -10,19 +10,9 @@ from weftscan.drivers.spans import end_line
 from weftscan.service.detection.pipeline import inspect
 from weftscan.service.teaching.teach import teach
 from weftscan.simulators.faults import Script
-from weftscan.simulators.machine import Machine
+from weftscan.simulators.machine import Machine, usual_line
 from weftscan.simulators.roll import SimulatedRoll
 from weftscan.simulators.spec import RollSpec
-
-
-class Even:
-    """A plain surface under the simulated cameras."""
-
-    def __init__(self, grey):
-        self.grey = grey
-
-    def render(self, x, line, width, lines):
-        return np.full((lines, width), self.grey, np.float32)
 
 
 def roll(length_m=0.3, camera_px=512, **spec):
@@ -30,7 +20,8 @@ def roll(length_m=0.3, camera_px=512, **spec):
 
 
 def machine(source, *faults, settings=None, **script):
-    return Machine(source, Script(faults=faults, **script), **(settings or {}))
+    script = Script(faults=faults, **script)
+    return Machine(source, script, usual_line(source.calibration, script, None, **settings or {}))
 
 
 def record(source, path):

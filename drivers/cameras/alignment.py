@@ -4,12 +4,14 @@ Their encoder counters are compared first. That is exact while the cloth stands,
 while it moves, because each reading takes time. The cloth that two cameras both see then settles it.
 """
 
+import math
 from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from weftscan.drivers.cameras.position import wrapped
-from weftscan.drivers.source import CameraCalibration, Strip
+from weftscan.drivers.cameras.link import CameraLink
+from weftscan.drivers.cameras.position import Tracker, wrapped
+from weftscan.drivers.source import Calibration, CameraCalibration, Strip
 
 READINGS = 12
 LEAST_OVERLAP_PX = 16
@@ -17,7 +19,41 @@ LEAST_COMMON_LINES = 24
 LEAST_LIKENESS = 0.5
 
 
-def counter_offset(reference: Callable[[], int], other: Callable[[], int]) -> tuple[float, float]:
+def align_counters(link: CameraLink, reference: CameraLink | None, line: int, strip_lines: int) -> None:
+    """Give a camera that is about to start its tracker. The cloth is near `line`; with no `reference`, just there."""
+    device = link.device
+    assert device and device.encoder
+    ticks_per_line = device.encoder.ticks_per_line
+    link.count_doubt = device.forget_run_back()
+    if reference and reference.device:
+        offset, doubt = counter_offset(reference.device.count, device.count)
+        zero = reference.tracker.zero + offset
+        doubt += reference.count_doubt + link.count_doubt + (ticks_per_line % 1 > 0)  # lines may begin between ticks
+        link.doubt_lines = reference.doubt_lines + math.ceil(doubt / ticks_per_line)
+    else:
+        zero = device.count() - line * ticks_per_line
+    link.tracker = Tracker(line, strip_lines, zero, ticks_per_line)
+
+
+def align_pictures(links: list[CameraLink], calibration: Calibration) -> None:
+    """Settle the doubt of each running camera whose neighbour has none."""
+    least = min(links, key=lambda link: (link.doubt_lines > 0, not link.tracker.anchored, link.doubt_lines))
+    if least.doubt_lines:  # the camera that they were aligned with has gone, and this one takes its place
+        for link in links:
+            link.doubt_lines += least.doubt_lines * (link is not least)
+        least.doubt_lines = 0
+    for link in links:
+        for other in links:
+            if link.doubt_lines and not other.doubt_lines and abs(link.number - other.number) == 1:
+                own, theirs = calibration.cameras[link.number], calibration.cameras[other.number]
+                if (shift := overlap_shift(link.recent, own, other.recent, theirs, link.doubt_lines + 1)) is not None:
+                    link.shift(shift)
+    if not any(link.doubt_lines for link in links):
+        for link in links:
+            link.recent.clear()
+
+
+def counter_offset(reference: Callable[[], float], other: Callable[[], float]) -> tuple[float, float]:
     """How many ticks `other` is ahead of `reference`, and the most by which that can be wrong."""
     before = reference()
     lows, highs, guess = [], [], None

@@ -1,5 +1,6 @@
 """`weftscan calibrate`. Stop the service first: a camera has one master."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from weftscan.drivers.line import LineSettings
     from weftscan.drivers.source import Calibration
     from weftscan.kernels.jit import U8
+    from weftscan.service.commissioning.pictures import Subject
 
 command = typer.Typer(no_args_is_help=True)
 
@@ -40,19 +42,16 @@ def _stored(line: "LineSettings") -> "Calibration":
     return stored
 
 
-def take_pictures(line: "LineSettings", lines: int, moving: bool = False) -> "list[U8]":
-    from weftscan.drivers.cameras.group import Cameras
-    from weftscan.service.commissioning.calibrate import capture
-    from weftscan.service.sources import open_cameras
+def pictures_of(line: "LineSettings", subject: "Subject", lines: int = FIELD_LINES) -> "list[U8]":
+    from weftscan.service.commissioning.pictures import take_pictures
 
-    # With no overlap assumed, the driver does not shift cameras to fit a geometry that is not yet known.
-    setup = line.model_copy(update={"trigger": "encoder" if moving else "free run"})
-    source = open_cameras(setup, calibration=line.planned(overlap_px=0))
-    if isinstance(source, Cameras):
-        source.start_all()
-    if moving:
-        typer.echo(f"Run the sheets under the cameras now; {lines} lines are taken.", err=True)
-    return capture(source, lines)
+    logging.getLogger("weftscan.drivers.cameras").setLevel(logging.ERROR)  # a fault ends the command, which names it
+
+    def started() -> None:
+        if subject == "target":
+            typer.echo(f"Run the sheets under the cameras now; {lines} lines are taken.", err=True)
+
+    return take_pictures(line, subject, lines, started)
 
 
 def _update(config: Path, step: "Callable[[LineSettings, Calibration], Calibration]") -> None:
@@ -91,7 +90,7 @@ def dark(config: Config) -> None:
     """Take the dark field, with the lenses capped."""
     from weftscan.service.commissioning.calibrate import with_dark
 
-    _update(config, lambda line, known: with_dark(known, take_pictures(line, FIELD_LINES)))
+    _update(config, lambda line, known: with_dark(known, pictures_of(line, "dark")))
 
 
 @command.command()
@@ -99,7 +98,7 @@ def bright(config: Config) -> None:
     """Take the bright field, on a plain light surface that is kept moving."""
     from weftscan.service.commissioning.calibrate import with_bright
 
-    _update(config, lambda line, known: with_bright(known, take_pictures(line, FIELD_LINES)))
+    _update(config, lambda line, known: with_bright(known, pictures_of(line, "bright")))
 
 
 @command.command()
@@ -107,7 +106,7 @@ def background(config: Config) -> None:
     """Take the background, with the lamp on and no cloth in view."""
     from weftscan.service.commissioning.calibrate import with_background
 
-    _update(config, lambda line, known: with_background(known, take_pictures(line, FIELD_LINES)))
+    _update(config, lambda line, known: with_background(known, pictures_of(line, "background")))
 
 
 @command.command()
@@ -123,7 +122,7 @@ def target(
     from weftscan.service.commissioning.target import SPAN_MM
 
     printed_scale = (row_mm or SPAN_MM) / SPAN_MM
-    _update(config, lambda line, known: with_target(known, take_pictures(line, lines, moving=True), printed_scale))
+    _update(config, lambda line, known: with_target(known, pictures_of(line, "target", lines), printed_scale))
 
 
 @command.command()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from weftscan.drivers.source import Calibration, Loss, Scale, Source
+from weftscan.drivers.source import Calibration, Scale
 from weftscan.errors import InputError
 from weftscan.kernels.jit import F64, U8
 from weftscan.kernels.shading import measure_cells
@@ -19,31 +19,6 @@ MOST_BRIGHT_TEXTURE = 0.06  # a bright field that varies more along the web is c
 MOST_SCALE_SPREAD = 0.01
 MOST_LENGTH_CHANGE = 0.1
 DIM_GREY, MOST_SATURATED_SHARE, LEAST_FOCUS_SHARE = 40, 0.25, 0.6
-
-
-def capture(source: Source, lines: int) -> list[U8]:
-    """The same `lines` whole lines from every camera. A loss on any of them starts the capture again."""
-    cameras = source.calibration.cameras
-    pictures = [np.empty((lines, camera.width_px), np.uint8) for camera in cameras]
-    ends: dict[int, int] = {}
-    start, restarts = None, 0
-    for event in source.strips():
-        start = event.first_line if start is None else start
-        if isinstance(event, Loss):
-            if event.lines and event.first_line + event.lines > start:
-                start, restarts = max(event.first_line + event.lines, *ends.values(), 0), restarts + 1
-                if restarts > 4 * len(cameras):
-                    raise InputError(f"camera {event.camera} keeps losing lines: {event.cause}")
-            continue
-        if event.pixels.shape[1] != cameras[event.camera].width_px:
-            raise InputError(f"{event.file}: not as wide as the other pictures")
-        top = event.first_line - start
-        part = event.pixels[max(-top, 0) : max(lines - top, 0)]
-        pictures[event.camera][max(top, 0) :][: len(part)] = part
-        ends[event.camera] = event.first_line + len(event.pixels)
-        if len(ends) == len(cameras) and min(ends.values()) >= start + lines:
-            return pictures
-    raise InputError(f"the cameras gave fewer than {lines} whole lines")
 
 
 def with_dark(calibration: Calibration, pictures: list[U8]) -> Calibration:

@@ -6,20 +6,25 @@ from typing import Any
 
 from pypylon import genicam, pylon
 
+from weftscan.drivers.cameras.device import Encoder
+from weftscan.drivers.cameras.position import COUNTS
 from weftscan.drivers.line import EMULATOR, SPEED_RIPPLE, CameraSettings, LineSettings
 from weftscan.errors import InputError
 
 UNITY_GAIN_RAW = 256
 ROUNDING = 0.02  # a camera rounds times and gains to steps of its own
+FRAME_TIMEOUT_US = 500_000  # then the camera sends the lines that it has, so that none wait in it through a stop
 
 
 @dataclass(frozen=True)
 class Counters:
     """Where a camera tells how far the cloth has moved."""
 
-    live: str  # a node
-    chunk: str  # the same count at each frame's start
-    ticks_per_line: float
+    encoder: Encoder
+    live: str  # the node that counts the encoder's ticks
+    forget: str  # the command after which it no longer waits for cloth that was run back
+    chunk: str  # the same count at each frame's start, or that of `line_counter`
+    line_counter: str = ""  # a node that counts line triggers
     triggers_chunk: str = ""  # line triggers during each frame, taken or not
 
 
@@ -55,6 +60,9 @@ class Nodes:
     def set_if_present(self, **values: object) -> None:
         self.set(**{name: value for name, value in values.items() if self.has(name) and self[name].IsWritable()})
 
+    def set_greatest(self, *names: str) -> None:
+        self.set_if_present(**{name: self[name].Max for name in names if self.has(name)})
+
     def expect(self, name: str, value: object) -> None:
         read = self[name].Value
         close = isinstance(value, float) and math.isclose(read, value, rel_tol=ROUNDING, abs_tol=0.05)
@@ -77,7 +85,9 @@ def configure(nodes: Nodes, line: LineSettings, own: CameraSettings, width_px: i
         nodes.set(GainSelector=nodes.offered("GainSelector", "All", "DigitalAll"))
         nodes.set(ExposureTimeAbs=float(line.exposure_us), GainRaw=round(UNITY_GAIN_RAW * 10 ** (line.gain_db / 20)))
     nodes.set(GevSCPSPacketSize=line.packet_size, GevSCPD=own.packet_delay)
-    nodes.set_if_present(FrameTimeoutEnable=False, BslLineTimeoutEnable=False)
+    # pylon fails a frame that takes longer than the first to arrive. The second is what makes use of rmem_max.
+    Nodes(nodes["StreamGrabber"], own.serial).set_greatest("FrameRetention", "SocketBufferSize")
+    _time_out_frames(nodes, line.trigger == "encoder")
     for selector in nodes["TriggerSelector"].Symbolics:
         nodes.set(TriggerSelector=selector, TriggerMode="Off")
     counters, trigger = None, None
@@ -103,32 +113,51 @@ def configure(nodes: Nodes, line: LineSettings, own: CameraSettings, width_px: i
     return counters
 
 
+def _time_out_frames(nodes: Nodes, enabled: bool) -> None:
+    for switch, timeout in (("FrameTimeoutEnable", "FrameTimeoutAbs"), ("BslLineTimeoutEnable", "BslLineTimeout")):
+        if nodes.has(switch):
+            nodes.set(**{switch: enabled})
+            if enabled:
+                most = nodes[timeout].Max
+                nodes.set(**{timeout: min(type(most)(FRAME_TIMEOUT_US), most)})
+
+
 def _racer_encoder(nodes: Nodes, line: LineSettings) -> Counters:
     nodes.set(ShaftEncoderModuleLineSelector="PhaseA", ShaftEncoderModuleLineSource="Line1")
     nodes.set(ShaftEncoderModuleLineSelector="PhaseB", ShaftEncoderModuleLineSource="Line2")
     # Backward ticks are counted, and as many forward ones then swallowed: cloth that is run back is scanned once.
     nodes.set(ShaftEncoderModuleMode="ForwardOnly", ShaftEncoderModuleCounterMode="FollowDirection")
-    for name in ("ShaftEncoderModuleCounterMax", "ShaftEncoderModuleReverseCounterMax"):
-        nodes.set(**{name: nodes[name].Max})
-    nodes["ShaftEncoderModuleReverseCounterReset"].Execute()
-    nodes.set_if_present(AcquisitionLineRateAbs=float(nodes["AcquisitionLineRateAbs"].Max))
+    reverse_ticks = min(nodes["ShaftEncoderModuleReverseCounterMax"].Max, COUNTS - 1)
+    nodes.set(ShaftEncoderModuleCounterMax=COUNTS - 1, ShaftEncoderModuleReverseCounterMax=reverse_ticks)
+    nodes.set_greatest("AcquisitionLineRateAbs")
     _trigger_lines(nodes, line, "ShaftEncoderModuleOut", "FrequencyConverter", "InputSource")
     _enable_chunks(nodes, "ShaftEncoderCounter", "LineTriggerEndToEndCounter")
     ticks_per_line = line.encoder_divider / line.encoder_multiplier
     return Counters(
-        "ShaftEncoderModuleCounter", "ChunkShaftEncoderCounter", ticks_per_line, "ChunkLineTriggerEndToEndCounter"
+        Encoder(ticks_per_line, int(reverse_ticks / ticks_per_line)),
+        live="ShaftEncoderModuleCounter",
+        forget="ShaftEncoderModuleReverseCounterReset",
+        chunk="ChunkShaftEncoderCounter",
+        triggers_chunk="ChunkLineTriggerEndToEndCounter",
     )
 
 
 def _racer_2_encoder(nodes: Nodes, line: LineSettings) -> Counters:
     nodes.set(EncoderSelector="Encoder1", EncoderSourceA="Line1", EncoderSourceB="Line2")
+    nodes.set(EncoderMode="FourPhase" if line.encoder_ticks_per_cycle == 1 else "HighResolution")
     nodes.set(EncoderOutputMode="PositionUp")  # DirectionUp would scan cloth again after it was run back
     nodes.set(AcquisitionLineRateEnable=False)
     _trigger_lines(nodes, line, "Encoder1", "BslFrequencyConverter", "SignalSource")
     # This family has no encoder chunk; a counter of line triggers does the same job.
-    nodes.set(CounterSelector="Counter1", CounterEventSource="LineTrigger")
+    nodes.set(CounterSelector="Counter1", CounterEventSource="LineTrigger", CounterTriggerSource="Off")
+    # It stops at its duration, unless that starts it again. After whole turns of the ticks, that cannot be seen.
+    turn = COUNTS * line.encoder_multiplier
+    nodes.set(CounterDuration=max(nodes["CounterDuration"].Max // turn, 1) * turn, CounterResetSource="Counter1End")
+    nodes["CounterReset"].Execute()
     _enable_chunks(nodes, "CounterValue")
-    return Counters("CounterValue", "ChunkCounterValue", 1.0)
+    # It would wait for any length, even a whole roll that is wound back, and so miss the next one.
+    encoder = Encoder(line.encoder_divider / line.encoder_multiplier, COUNTS - 1)
+    return Counters(encoder, "EncoderValue", "EncoderReset", "ChunkCounterValue", line_counter="CounterValue")
 
 
 def _trigger_lines(nodes: Nodes, line: LineSettings, source: str, converter: str, converter_input: str) -> None:

@@ -36,7 +36,7 @@ from weftscan.service.ipc.messages import (
 from weftscan.service.ipc.shared_pixels import Places, inherited_memory
 from weftscan.service.ipc.sockets import Endpoints
 from weftscan.service.model import GapCause
-from weftscan.service.sources import open_cameras, open_replay
+from weftscan.service.sources import open_line, open_replay
 from weftscan.service.styles.files import style_from_bytes
 
 REPORT_S = 0.25
@@ -62,7 +62,7 @@ def _open_source(config: Settings) -> Source:
     if replay := config.replay:
         return open_replay(replay.source, replay.speed_m_per_min, replay.loops, replay.through, replay.faults)
     assert config.line is not None
-    return open_cameras(config.line)
+    return open_line(config.line, config.data)
 
 
 class _Acquisition:

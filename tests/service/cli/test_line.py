@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.small_line import Even, assemble, record, roll
+from tests.small_line import assemble, record, roll
 from weftscan.drivers.calibration import load_calibration
 from weftscan.drivers.line import LineSettings, check_capacity
 from weftscan.drivers.recording import Recording
 from weftscan.errors import InputError
 from weftscan.service.sources import line_calibration, open_replay, open_source
+from weftscan.simulators.scenes import Even
 
 NARROW = "--set", "camera_px=512"
 

@@ -2,11 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.small_line import Even, assemble, machine, roll
+from tests.small_line import assemble, machine, roll
 from weftscan.drivers.source import Calibration, CameraCalibration, Scale
 from weftscan.errors import InputError
 from weftscan.service.commissioning.calibrate import (
-    capture,
     check_up,
     with_background,
     with_bright,
@@ -14,30 +13,12 @@ from weftscan.service.commissioning.calibrate import (
     with_length,
     with_target,
 )
+from weftscan.service.commissioning.pictures import capture
 from weftscan.service.commissioning.target import squares
 from weftscan.simulators.optics import Optics
+from weftscan.simulators.scenes import Even, Sheets
 
 UNKNOWN = Calibration(Scale(0.14, 0.14), tuple(CameraCalibration(2048, 2048 * number) for number in range(3)))
-
-
-class Sheets:
-    """Printed sheets, laid askew where the cameras meet."""
-
-    def __init__(self, calibration, printed=1.0):
-        scale, self.web = calibration.scale, np.full((2000, calibration.width_px), 215, np.uint8)
-        for sheet, camera in enumerate(calibration.cameras[1:]):
-            angle = 0.03 - 0.05 * sheet
-            turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]) * printed
-            for x, y, side, grey in squares(sheet):
-                corners = (np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * side + (x - 140, y - 90)) @ turn
-                corners = corners / (scale.mm_per_px, scale.mm_per_line) + (camera.x_px, 900)
-                cv2.fillConvexPoly(
-                    self.web, np.rint(corners * 16).astype(np.int32), 215 if grey else 25, cv2.LINE_AA, 4
-                )
-        self.web = cv2.GaussianBlur(self.web, (0, 0), 0.9)
-
-    def render(self, x, line, width, lines):
-        return self.web[line : line + lines, x : x + width].astype(np.float32)
 
 
 def pictures(rig, scene, lines):
@@ -50,7 +31,7 @@ def pictures(rig, scene, lines):
 )
 def test_the_target_gives_overlaps_offsets_and_scale(scale, overlaps, offsets, printed):
     rig = Optics(scale, 3, 2048, overlaps, offsets)
-    found = with_target(UNKNOWN, pictures(rig, Sheets(rig.exact, printed), 1800), printed)
+    found = with_target(UNKNOWN, pictures(rig, Sheets(squares, rig.exact, printed), 1800), printed)
     print(found.scale, [(camera.x_px, camera.offset_lines) for camera in found.cameras])
     assert vars(found.scale) == pytest.approx(vars(scale), rel=0.002)
     for got, true in zip(found.cameras, rig.exact.cameras, strict=True):
@@ -59,7 +40,7 @@ def test_the_target_gives_overlaps_offsets_and_scale(scale, overlaps, offsets, p
 
 def test_swapped_and_mirrored_cameras_are_refused():
     rig = Optics(UNKNOWN.scale, 3, 2048)
-    seen = pictures(rig, Sheets(rig.exact), 1800)
+    seen = pictures(rig, Sheets(squares, rig.exact), 1800)
     with pytest.raises(InputError, match="in order"):
         with_target(UNKNOWN, seen[::-1])
     with pytest.raises(InputError, match=r"camera 0 .*mirrored"):

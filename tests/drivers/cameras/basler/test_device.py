@@ -4,6 +4,7 @@ import gc
 import threading
 import time
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -11,8 +12,9 @@ import pytest
 from pypylon import pylon
 
 from tests.small_line import assert_in_place, losses, record, roll
+from weftscan.drivers.cameras.basler import device as basler
 from weftscan.drivers.cameras.basler.device import BaslerDevice, connect
-from weftscan.drivers.cameras.device import CameraSetup
+from weftscan.drivers.cameras.device import CameraError, CameraSetup
 from weftscan.drivers.cameras.group import Cameras
 from weftscan.drivers.line import EMULATOR, CameraSettings, LineSettings
 from weftscan.drivers.recording import Recording
@@ -83,6 +85,19 @@ def test_an_absent_camera_is_named_and_waited_for(recording):
     cameras.release()
 
 
+def test_a_camera_on_another_subnet_is_listed_as_unreachable_with_its_address(monkeypatch):
+    near, far = pylon.DeviceInfo(), pylon.DeviceInfo()
+    for info, serial, address in ((near, "1", "192.168.11.2"), (far, "2", "10.7.0.9")):
+        info.SetSerialNumber(serial)
+        info.SetIpAddress(address)
+    transport = SimpleNamespace(EnumerateDevices=lambda: [near], EnumerateAllDevices=lambda: [far, near])
+    monkeypatch.setattr(basler, "_transport", lambda _: transport)
+    listed = [(camera.address, camera.reachable) for camera in basler.list_cameras("BaslerGigE")]
+    assert listed == [("192.168.11.2", True), ("10.7.0.9", False)]
+    with pytest.raises(CameraError, match=r"10\.7\.0\.9 is outside the subnet"):
+        connect("BaslerGigE", "2")
+
+
 def test_strips_waits_through_silence_and_ends_when_closed_from_another_thread(recording):
     cameras = Emulated(recording, None, 1).driver
     cameras.start_all()
@@ -98,7 +113,7 @@ def test_strips_waits_through_silence_and_ends_when_closed_from_another_thread(r
 def reconnections(recording, times):
     """Remove a camera again and again, yielding the events in between."""
     source, events, removed = Emulated(recording, None, None), [], False
-    source.driver._clock = lambda: 100 * time.monotonic()  # shortens the back-off
+    source.driver._connector._clock = lambda: 100 * time.monotonic()  # shortens the back-off
     for event in source.strips():
         removed = removed and isinstance(event, Strip)  # frames from before the removal may still come
         events += [] if removed else [event]
