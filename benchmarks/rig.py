@@ -45,8 +45,9 @@ def until(condition, timeout_s=120):
 
 
 def is_gone(process):
+    """A killed process shows as a zombie while its other threads still hold its sockets."""
     try:
-        return process.status() == psutil.STATUS_ZOMBIE
+        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
     except psutil.NoSuchProcess:
         return True
 
