@@ -24,8 +24,14 @@ class Tiler:
     """Shades, aligns and stitches strips, finds the cloth, and cuts the web into tiles of its whole width."""
 
     def __init__(
-        self, calibration: Calibration, look: Look | None, allocate: Callable[[int, int], U8] = _private
+        self,
+        calibration: Calibration,
+        look: Look | None,
+        allocate: Callable[[int, int], U8] = _private,
+        kept_lines: int = CORE_LINES,
     ) -> None:
+        """`kept_lines` is how far `rewind` can go back."""
+        self._kept_lines = kept_lines
         self._calibration = calibration
         self._allocate = allocate
         self._look = look
@@ -34,6 +40,8 @@ class Tiler:
         self._first_line = 0  # of the piece: no halo reaches before it
         self._line = 0  # where the next band begins
         self._core_end = 0
+        self._in_step = 0  # a line at which a band may end without waiting for the next strip
+        self._oldest_line = 0  # that the stitcher still has
         self._file = ""
 
     @property
@@ -48,18 +56,27 @@ class Tiler:
             self._begin(event.first_line)
         self._stitcher.add(event)
         self._stitcher.give_up(event.first_line - LONGEST_WAIT_LINES)
+        return self.ready()
+
+    def ready(self) -> list[Tile]:
+        """The tiles whose lines have all come."""
         tiles = []
-        while self._core_end + HALO_LINES <= self._stitcher.complete_line:
+        while self._stitcher and self._core_end + HALO_LINES <= self._stitcher.complete_line:
             tiles.append(self._cut(self._stitcher, self._core_end, HALO_LINES))
         return tiles
 
     def restart(self, look: Look | None) -> list[Tile]:
         """Cut all the lines that every camera has delivered, then begin afresh."""
         tiles = self._cut_to(self._stitcher, self._stitcher.complete_line) if self._stitcher else []
-        self._look = look
-        self._piece = Piece(self._calibration, look, joins=True, background=self._piece.edge_finder.background)
-        self._begin(self._line)
+        self._begin_piece(look, self._line)
         return tiles
+
+    def rewind(self, look: Look | None, line: int) -> int:
+        """Begin afresh at an earlier line, or at the oldest that is kept, and return which. Then call `ready`."""
+        in_step = self._in_step
+        self._begin_piece(look, max(line, self._oldest_line, self._first_line))
+        self._in_step = in_step
+        return self._line
 
     def finish(self) -> list[Tile]:
         if self._stitcher is None:
@@ -77,11 +94,16 @@ class Tiler:
             pixels.flags.writeable = writeable
             tiler.push(Strip(0, index * side, pixels))
 
+    def _begin_piece(self, look: Look | None, line: int) -> None:
+        self._look = look
+        self._piece = Piece(self._calibration, look, joins=True, background=self._piece.edge_finder.background)
+        self._begin(line)
+
     def _begin(self, line: int) -> None:
         # Bands end one halo before the end of a strip, so that no tile waits for the next strip.
         lag = -min(0, *(camera.offset_lines for camera in self._calibration.cameras)) % CORE_LINES
         self._first_line = self._line = line
-        self._core_end = line + max((CORE_LINES - HALO_LINES - lag) // OVERVIEW_PX, 1) * OVERVIEW_PX
+        self._core_end = self._in_step = line + max((CORE_LINES - HALO_LINES - lag) // OVERVIEW_PX, 1) * OVERVIEW_PX
 
     def _cut_alone(self, strip: Strip) -> list[Tile]:
         lines, width = strip.pixels.shape
@@ -108,6 +130,7 @@ class Tiler:
         area = Box(0, core.line - above, core.width, above + core.lines + below)
         canvas = stitcher.render(area.line, self._allocate(area.lines, area.width))
         tile = self._piece.tile(canvas, area, core, stitcher.arrival(core.line), self._file)
-        self._line, self._core_end = end_line, end_line + CORE_LINES
-        stitcher.forget(end_line - CORE_LINES)
+        self._line, self._core_end = end_line, end_line + ((self._in_step - end_line) % CORE_LINES or CORE_LINES)
+        self._oldest_line = max(self._oldest_line, end_line - self._kept_lines)
+        stitcher.forget(end_line - self._kept_lines)
         return tile

@@ -76,7 +76,7 @@ class Cut:
     """End the roll at the newest line and go on with this style; empty for none. It is answered by `RollStart`."""
 
     style: bytes
-    line: int | None = None  # where the keeper has ended the roll already, at a seam; the next recording begins there
+    line: int | None = None  # after a detected seam: go back to here, and cut the tiles again
 
 
 @dataclass(frozen=True)
@@ -119,6 +119,7 @@ class RollStart:
     """The results before this one belong to the old roll."""
 
     recording: str = ""  # the folder that takes the new roll's strips, if they are recorded
+    line: int | None = None  # if acquisition went back: to where; the results from there on come again
 
 
 @dataclass(frozen=True)

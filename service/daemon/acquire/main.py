@@ -135,8 +135,8 @@ class _Acquisition:
                     self._dispatcher.add(tile, seconds, now)
                     if sockets.has_room(self._teacher):
                         sockets.send(self._teacher, TILES.encode(tile))
-                case NextRoll(style, recording):
-                    self._dispatcher.mark(RollStart(recording))
+                case NextRoll(style, recording, line):
+                    self._dispatcher.mark(RollStart(recording, line))
                     self._dispatcher.use(style)
                 case Finished() as finished:
                     self._dispatcher.mark(finished)

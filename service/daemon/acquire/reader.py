@@ -16,6 +16,7 @@ from weftscan.service.ipc.shared_pixels import Places
 from weftscan.service.model import Look, Tile
 
 STUCK_S = 5.0
+REWIND_LINES = 2048  # 29 cm by default; acquisition is about 10 cm past a seam when the keeper knows of it
 MAX_UNTAKEN = 8  # tiles; reached only if the dispatching thread is starved
 
 
@@ -23,6 +24,7 @@ MAX_UNTAKEN = 8  # tiles; reached only if the dispatching thread is starved
 class NextRoll:
     style: bytes
     recording: str
+    line: int | None
 
 
 Output = tuple[Tile, float] | NextRoll | Finished | Exception  # a tile comes with the seconds that it took
@@ -34,7 +36,7 @@ class Reader:
     def __init__(self, source: Source, places: Places, recorder: Recorder | None) -> None:
         self._source = source
         self._recorder = recorder
-        self._tiler = Tiler(source.calibration, None, places.allocate)
+        self._tiler = Tiler(source.calibration, None, places.allocate, REWIND_LINES)
         self._tiler.warm_up()
         self._cutting = threading.Lock()
         self._room = threading.Event()
@@ -74,15 +76,20 @@ class Reader:
         recorder = self._recorder
         return {"written": recorder.written_bytes, "skipped": recorder.skipped_bytes} if recorder else {}
 
-    def cut(self, style: bytes, look: Look | None, record_from: int | None = None) -> None:
+    def cut(self, style: bytes, look: Look | None, line: int | None = None) -> None:
+        """At the newest line, or as near to an earlier `line` as the tiler can go back."""
         with self._cutting:
             if self._finished:
                 return
-            self._deliver(self._tiler.restart(look))
+            if line is None:
+                self._deliver(self._tiler.restart(look))
+            else:
+                self._line = line = self._tiler.rewind(look, line)
             if self._recorder:
                 self._recording = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
-                self._start_recording(record_from)
-            self._put(NextRoll(style, self._recording))
+                self._start_recording()
+            self._put(NextRoll(style, self._recording, line))
+            self._deliver(self._tiler.ready())
 
     def stop(self) -> None:
         """Cameras are released first, and the thread then finishes by itself."""
@@ -132,9 +139,9 @@ class Reader:
         self._seconds += time.thread_time() - started
         self._deliver(tiles)
 
-    def _start_recording(self, line: int | None = None) -> None:
+    def _start_recording(self) -> None:
         if self._recorder and self._line is not None:
-            self._recorder.start(self._recording, self._line if line is None else line)
+            self._recorder.start(self._recording, self._line)
 
     def _deliver(self, tiles: list[Tile]) -> None:
         for tile in tiles:

@@ -16,13 +16,13 @@ from weftscan.service.daemon.keeper.event_log import EventLog
 from weftscan.service.daemon.keeper.open_roll import OpenRoll, Plan
 from weftscan.service.daemon.keeper.roll_queue import RollQueue
 from weftscan.service.daemon.keeper.saved import Saved
-from weftscan.service.daemon.keeper.seam_border import after, before, seam_border
+from weftscan.service.daemon.keeper.seam_border import progress_before, result_between, seam_border, without_seam
 from weftscan.service.daemon.keeper.speed import SpeedMeter
 from weftscan.service.grading.roll import LINE
 from weftscan.service.grading.rules import load_rules
 from weftscan.service.ipc.control import Alarm, KeeperLink, LiveState, Order, Status
 from weftscan.service.ipc.messages import FromKeeper, Health, Opened, Result
-from weftscan.service.model import OVERVIEW_PX, Band, Box, Gap, GapCause, Progress
+from weftscan.service.model import Band, Box, Gap, GapCause, Progress
 from weftscan.service.outputs.alarms import Alarms
 from weftscan.service.outputs.metrics import Metrics
 from weftscan.service.outputs.registry import Outputs
@@ -86,13 +86,15 @@ class Line:
         self._arrivals: list[float] = []
         self._committed_arrival = 0.0
         self._encoder_noted = False
-        self._ahead = False  # the open roll began at a seam, and acquisition has yet to reach its own border
+        self._border: int | None = None  # of the last roll that a detected seam started
+        self._after_seam: list[Result] = []  # held until acquisition has gone back to the seam
+        self._counted_line: int | None = None  # by the odometer
         self._status = Status.STARTING
 
     @property
     def settled(self) -> bool:
         """Whether acquisition has caught up with every change of roll."""
-        return not (self.queue.pending or self._ahead)
+        return not self.queue.pending
 
     def open(self, opened: Opened) -> None:
         """A new acquisition process knows nothing: tell it the plan in force, then those that were pending."""
@@ -110,19 +112,25 @@ class Line:
     def go(self) -> None:
         self.reading, self.queue.blind = True, False
 
-    def start_next_roll(self, recording: str) -> None:
-        """Acquisition has reached the border that it was asked for."""
-        if self._ahead:
-            self._ahead = False
-            self.roll.attach_recording(recording)
-        else:
-            self._leave_roll("")
-            self._begin_roll(recording)
+    def start_next_roll(self, recording: str, again_from: int | None = None) -> None:
+        """After a detected seam, the results `again_from` a line come once more, by the new roll's style."""
+        self._leave_roll("")
+        plan = self.queue.pending.popleft()
+        if plan.roll_id is None:
+            self.alarms.new_roll()
+        self._encoder_noted = False
+        self._gap_cause = ""
+        self.roll.begin(plan, self.opened.scale, recording)
+        held, self._after_seam = self._after_seam, []
+        for result in held:
+            band = result.band
+            if again_from is not None and band.first_line < (end_line := min(band.end_line, again_from)):
+                self._take(result_between(result, band.first_line, end_line))
 
     def follow_roll(self) -> None:
         """Commands go by the open roll's id, and by its number and lot as they are now."""
         self.roll.follow_rename()
-        if self.roll.begun and not self.queue.pending:
+        if self.roll.begun and self.settled:
             self.queue.latest = self.roll.plan
 
     def remember(self, at_once: bool = False) -> None:
@@ -138,12 +146,13 @@ class Line:
             plans = [self.roll.plan] * self.roll.begun + list(self.queue.pending)
             self._resumed, *pending = (replace(plan, late=plan.order is not None) for plan in plans)
             self.queue.pending = deque(pending)
-        self.queue.blind, self._ahead = True, False
+        self.queue.blind = True
         if self.once:
             self._keep(self._unknown(LossCause.CUT_SHORT if stopped else GapCause.RESTART), None)
         else:
             self._leave_roll(GapCause.RESTART)
-        self._band = None
+        self._band = self._counted_line = self._border = None
+        self._after_seam = []
         self.take_health(Health())
 
     def close(self) -> None:
@@ -162,36 +171,12 @@ class Line:
         self.metrics.count_health(health)
 
     def add(self, result: Result) -> None:
-        band, stages = result.band, self.metrics.stage_seconds
-        started = time.monotonic()
-        metres = band.lines * self.opened.scale.mm_per_line / 1000
-        self.speed.advance(metres, band.arrived, result.seconds.get("worker", 0.0), started)
-        progress = self.roll.join(band, result.findings)
-        joined = time.monotonic()
-        if (border := seam_border(progress)) is None:
-            self._keep(progress, result.overview)
-        else:
-            self._keep_at_seam(result, progress, border)
-        self._band = band = progress.band
-        if band.arrived:
-            self._arrivals.append(band.arrived)
-        if progress.defects or band.arrived - self._committed_arrival > COMMIT_S:
-            self._commit()
-        stored = time.monotonic()
-        self.metrics.count_band(band, metres)
-        for stage, seconds in (*result.seconds.items(), *result.findings.seconds.items()):
-            stages.add(stage, seconds)
-        stages.add("join", joined - started)
-        stages.add("store", stored - joined)
-        if result.overview is not None:
-            self.events.show(result.overview)
-        if band.gaps:
-            begins = not self._gap_cause
-            self._gap_cause, self._gap_at = band.gaps[0].cause, stored
-            if begins:
-                self.tick(stored)  # the outputs learn of it at once
-        elif stored - self._gap_at > GAP_SHOWN_S:
-            self._gap_cause = ""
+        band = result.band
+        lines = band.lines if self._counted_line is None else min(band.lines, band.end_line - self._counted_line)
+        if lines > 0:
+            self._counted_line = band.end_line
+            self.speed.advance(self._metres(lines), band.arrived, result.seconds.get("worker", 0.0), time.monotonic())
+        self._take(result)
 
     def tick(self, now: float) -> LiveState:
         self._check_encoder()
@@ -264,31 +249,53 @@ class Line:
         )
         return next((reason for holds, reason in reasons if holds), "")
 
-    def _keep(self, progress: Progress, overview: NDArray[np.uint8] | None, short_lines: int = 0) -> None:
-        """The alarms come first: a stop request does not wait for the disk. The band ends `short_lines` early."""
-        scale, serial = self.opened.scale, self.alarms.serial
-        travelled_m = self.speed.travelled_m - short_lines * scale.mm_per_line / 1000
-        self.alarms.see(progress, scale, travelled_m, self.roll.placing(progress.band))
+    def _take(self, result: Result) -> None:
+        if self._after_seam:
+            self._after_seam.append(result)
+            return
+        band, stages = result.band, self.metrics.stage_seconds
+        started = time.monotonic()
+        findings = result.findings
+        if self._border is not None:
+            findings = without_seam(findings, self._border, self.opened.scale)
+        progress = self.roll.join(band, findings)
+        joined = time.monotonic()
+        if (border := self._start_at_seam(progress)) is not None:
+            self._border, self._after_seam = border, [result_between(result, border, band.end_line)]
+            progress, result = progress_before(progress, border), result_between(result, band.first_line, border)
+        self._keep(progress, result.overview)
+        self._band = band = progress.band
+        if band.arrived:
+            self._arrivals.append(band.arrived)
+        if progress.defects or band.arrived - self._committed_arrival > COMMIT_S:
+            self._commit()
+        stored = time.monotonic()
+        self.metrics.count_band(band, self._metres(band.lines))
+        for stage, seconds in (*result.seconds.items(), *result.findings.seconds.items()):
+            stages.add(stage, seconds)
+        stages.add("join", joined - started)
+        stages.add("store", stored - joined)
+        if result.overview is not None:
+            self.events.show(result.overview)
+        if band.gaps:
+            begins = not self._gap_cause
+            self._gap_cause, self._gap_at = band.gaps[0].cause, stored
+            if begins:
+                self.tick(stored)  # the outputs learn of it at once
+        elif stored - self._gap_at > GAP_SHOWN_S:
+            self._gap_cause = ""
+
+    def _keep(self, progress: Progress, overview: NDArray[np.uint8] | None) -> None:
+        """The alarms come first: a stop request does not wait for the disk."""
+        band, serial = progress.band, self.alarms.serial
+        travelled_m = self.speed.travelled_m - self._metres((self._counted_line or 0) - band.end_line)
+        self.alarms.see(progress, self.opened.scale, travelled_m, self.roll.placing(band))
         if self.alarms.serial != serial:
             self.remember()
         self.roll.stage(progress, overview)
 
-    def _keep_at_seam(self, result: Result, progress: Progress, border: int) -> None:
-        """The waiting roll begins right after the seam, though acquisition is further on by now."""
-        band, overview = progress.band, result.overview
-        exact = self.settled  # if not, this cloth is the last of a roll that has been ended already
-        if not (self._start_at_seam(border if exact else None) and exact):
-            self._keep(progress, overview)
-            return
-        rows = None if overview is None else overview[: (border - band.first_line) // OVERVIEW_PX]
-        self._keep(before(progress, border), rows, band.end_line - border)
-        if unfinished := self.roll.flush():
-            self._keep(before(unfinished, border), None, band.end_line - border)
-        self._leave_roll("")
-        self._begin_roll("")
-        self._ahead = True
-        rest = after(result, border)
-        self._keep(self.roll.join(rest.band, rest.findings), rest.overview)
+    def _metres(self, lines: int) -> float:
+        return lines * self.opened.scale.mm_per_line / 1000
 
     def _commit(self) -> None:
         self.roll.commit()
@@ -311,25 +318,25 @@ class Line:
         line, width = self._band.end_line if self._band else 0, self.opened.width_px
         return Progress(Band(line, 0, width, None, (Gap(Box(0, line, width, 0), cause, length_known=False),)))
 
-    def _start_at_seam(self, border: int | None) -> bool:
+    def _start_at_seam(self, progress: Progress) -> int | None:
+        """The line at which the open roll ends, if this band completes a seam that a roll waits for."""
+        if (border := seam_border(progress)) is None:
+            return None
+        if not self.settled:  # this is the last cloth of a roll that has been ended already
+            border = None
         try:
-            started = self.queue.seam(line=border)
+            if not self.queue.seam(line=border):
+                return None
         except InputError as error:
             self.alarms.raise_alarm(("Queued roll not started", "lamp"), str(error))
-            return False
+            return None
         self.remember(at_once=True)
-        return started
-
-    def _begin_roll(self, recording: str) -> None:
-        plan = self.queue.pending.popleft()
-        if plan.roll_id is None:
-            self.alarms.new_roll()
-        self._encoder_noted = False
-        self._gap_cause = ""
-        self.roll.begin(plan, self.opened.scale, recording)
+        return border
 
     def _leave_roll(self, interruption: str) -> None:
         if progress := self.roll.flush():
+            if self._after_seam:
+                progress = progress_before(progress, self._after_seam[0].band.first_line)
             self._keep(progress, None)
         self._commit()
         self.roll.close(interruption)

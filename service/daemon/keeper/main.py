@@ -118,8 +118,8 @@ class Keeper:
                 self._line.add(message)
             case Health():
                 self._take_health(message, time.monotonic())
-            case RollStart(recording):
-                self._line.start_next_roll(recording)
+            case RollStart(recording, line):
+                self._line.start_next_roll(recording, line)
             case Opened():
                 self._opened = True
                 self._line.open(message)

@@ -92,13 +92,6 @@ class OpenRoll:
         self.defects, self._newest = self.defects if self._suspended else 0, 0
         self.commit()
 
-    def attach_recording(self, name: str) -> None:
-        """For a roll that began before acquisition knew of it."""
-        self._recording = name
-        if name and self._writer:
-            self._writer.recording = name
-            self.writes.add(self._writer)
-
     def follow_rename(self) -> None:
         """The console corrects a number or a lot in the store."""
         if (roll_id := self.plan.roll_id) is not None:
