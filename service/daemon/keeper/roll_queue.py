@@ -79,6 +79,8 @@ class RollQueue:
         first, unstored = Plan(style), list(saved.unstored)
         if last and last.state != "ended":
             first = Plan(self._recalled(last.style, last.style_version), order_of(last), last.id)
+            if first.order and first.order not in unstored and last.id > saved.newest_id:
+                unstored.clear()  # the disk took this roll but not the file, which is therefore out of date
         stored_since = [order_of(header) for header in recent if header.id > saved.newest_id]
         for order in (*stored_since, *filter(None, [first.order])):
             if order in unstored:
