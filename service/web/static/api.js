@@ -39,7 +39,7 @@ async function call(address, options = {}) {
   try {
     response = await fetch(address, { signal: AbortSignal.timeout(20000), ...options });
   } catch {
-    throw new Refusal("the daemon does not answer");
+    throw new Refusal("the inspection service does not answer");
   }
   if (response.ok) return response;
   if (response.status === 401 && address !== url("session")) location.reload();
@@ -50,9 +50,9 @@ async function call(address, options = {}) {
 export const get = async (path, query) => (await call(url(path, query))).json();
 export const bitmap = async (path, query) => createImageBitmap(await (await call(url(path, query))).blob());
 
-export async function send(method, path, body) {
+export async function send(method, path, body, query) {
   const content = body && { headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-  const response = await call(url(path), { method, ...content });
+  const response = await call(url(path, query), { method, ...content });
   return response.status === 204 ? null : response.json();
 }
 

@@ -1,11 +1,13 @@
 // The frame round every page: login, navigation, state and alarms.
 
+import { showAlarms } from "./alarms.js";
 import { Refusal, get, send } from "./api.js";
 import { empty, fill, h, notify, onChange, sentence } from "./dom.js";
 import { headline, listen, startFeed } from "./feed.js";
-import { clock } from "./format.js";
 import { button, field, form } from "./forms.js";
 import { historyPage } from "./history.js";
+import { startReading } from "./keys.js";
+import { showLessons } from "./lesson.js";
 import { livePage } from "./live.js";
 import { reviewPage } from "./review.js";
 import { rollPage } from "./roll.js";
@@ -45,25 +47,6 @@ async function route() {
   fill(main, page).querySelector("[autofocus]")?.focus();
 }
 
-const showAlarms = onChange(({ lost, alarms, warnings }) => {
-  const tone = lost || alarms.some((alarm) => alarm.action === "stop") ? "bad" : "warn";
-  const lines = [
-    lost && h("p", h("strong", "No connection"), "The daemon does not answer. Trying again…"),
-    ...alarms.map(({ rule, message, times, raised }) =>
-      h("p", h("strong", rule), `${clock(raised)} · ${message}`, times > 1 && `, and ${times - 1} more`),
-    ),
-    ...warnings.map((warning) => h("p", h("strong", "Warning"), sentence(warning))),
-  ].filter(Boolean);
-  const acknowledge = button("Acknowledge", () => send("POST", "line/acknowledge"), ".operator");
-  const bar = h(
-    "div.bar",
-    { "data-tone": tone },
-    h("div", lines),
-    alarms.some((alarm) => !alarm.acknowledged) && acknowledge,
-  );
-  fill(document.getElementById("alarms"), lines.length > 0 && bar);
-});
-
 const showState = onChange(({ title, tone }) => {
   fill(document.getElementById("state"), title).dataset.tone = tone;
   document.title = `${title} · weftscan`;
@@ -73,13 +56,7 @@ function showLine(line) {
   showState(headline(line));
   const back = document.body.classList.contains("lost") && line;
   document.body.classList.toggle("lost", !line);
-  showAlarms({ lost: !line, alarms: line?.state.alarms ?? [], warnings: line?.state.warnings ?? [] });
   if (back && failed) route();
-}
-
-function showNews({ kind, text }) {
-  if (kind === "taught") notify(`Style ${text} is taught`);
-  if (kind === "teaching failed") notify(`Teaching failed: ${text}`, "bad");
 }
 
 function loginPage() {
@@ -109,7 +86,9 @@ if (person) {
   const logOut = () => send("DELETE", "session").then(() => location.reload());
   fill(document.getElementById("person"), person.name !== "" && [person.name, button("Log out", logOut)]);
   listen("line", showLine);
-  listen("news", showNews);
+  showAlarms(document.getElementById("alarms"));
+  showLessons(document.getElementById("lesson"));
+  startReading();
   startFeed();
   addEventListener("hashchange", route);
   route();

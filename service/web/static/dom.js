@@ -24,14 +24,15 @@ export function svg(tag, attributes, ...children) {
 
 const identity = (control) => `${control.tagName} ${control.name || control.ariaLabel || control.textContent}`;
 
-/** Replaces the children. A control that had the focus hands it to the one of the same name or label. */
+/** Replaces the children. A control that had the focus hands it to its like, or else to the page's main field. */
 export function fill(element, ...children) {
   const focused = document.activeElement;
   const hadFocus = element !== focused && element.contains(focused);
   element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
   if (hadFocus) {
     const same = [...element.querySelectorAll(focused.tagName)].find((one) => identity(one) === identity(focused));
-    (focused.isConnected ? focused : same)?.focus({ preventScroll: true });
+    const heir = focused.isConnected ? focused : (same ?? document.querySelector("main [autofocus]"));
+    heir?.focus({ preventScroll: true });
   }
   return element;
 }
@@ -96,6 +97,11 @@ export function notify(text, tone = "good") {
   const notice = h("p", { "data-tone": tone }, sentence(text));
   fill(notices, [...notices.children].filter((old) => old.textContent !== notice.textContent).slice(-2), notice);
   setTimeout(() => notice.remove(), tone === "good" ? 4000 : 9000);
+}
+
+export function discard(event) {
+  event.preventDefault();
+  event.stopImmediatePropagation();
 }
 
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);

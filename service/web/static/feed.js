@@ -57,13 +57,9 @@ export function listen(kind, hear, signal) {
 /** The one thing to say of the line. */
 export function headline(now) {
   if (!now) return { title: "No connection", hint: "This page is not up to date", tone: "bad" };
-  const { status, reason, teaching, teaching_share: share, alarms, style } = now.state;
+  const { status, reason, alarms, style } = now.state;
   if (alarms.some((alarm) => alarm.action === "stop")) {
     return { title: "Stop requested", hint: `By an alarm · ${status}`, tone: "bad" };
-  }
-  if (teaching) {
-    const progress = share < 1 ? `${Math.round(100 * share)}% of the cloth seen` : "working out the style";
-    return { title: "Teaching", hint: `${sentence(progress)} · ${status}`, tone: "warn" };
   }
   return { title: sentence(status), hint: sentence(reason) || HINTS[status] || `Style ${style}`, tone: TONES[status] };
 }

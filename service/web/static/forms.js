@@ -1,17 +1,12 @@
 // Buttons, forms and dialogs. Each does its work once, however impatiently it is pressed.
 
 import { Refusal } from "./api.js";
-import { fill, h, sentence } from "./dom.js";
+import { discard, fill, h, sentence } from "./dom.js";
 
 const SECOND_PRESS_MS = 1200; // an Enter this soon after a dialog was sent was meant for that dialog
 
 let pressedLabel = "";
 let dialogSentAt = -Infinity;
-
-function discard(event) {
-  event.preventDefault();
-  event.stopImmediatePropagation();
-}
 
 // The second half of a double click presses nothing, not even what has appeared under the pointer since the first.
 addEventListener(

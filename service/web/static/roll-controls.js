@@ -1,121 +1,103 @@
-// Starting, queueing and ending rolls.
+// The roll that is running and those that wait for their seams. Each command names the roll that was shown.
 
-import { get, quietly, send } from "./api.js";
+import { Refusal, send } from "./api.js";
 import { fill, h, notify, onChange, panel } from "./dom.js";
 import { listen } from "./feed.js";
 import { rollName, styleName } from "./format.js";
-import { ask, button, field, form } from "./forms.js";
-import { takeScan } from "./keys.js";
+import { ask, button } from "./forms.js";
+import { nextRollForm } from "./next-roll.js";
 
-export function askToTeach(name = "") {
-  const teach = ({ style, length_m }) => send("POST", "line/teach", { style, length_m: Number(length_m) });
+const SETTLING_MS = 1500; // after a roll has left the queue, a press was meant for that one, and not for the next
+
+const details = (style, lot) => [style || "Style in use", lot && `lot ${lot}`].filter(Boolean).join(" · ");
+
+function askToEnd(id, name, isRunning) {
+  async function end() {
+    if (id === null && !isRunning()) throw new Refusal("that roll has ended already"); // unstored, it has no id yet
+    await send("POST", "line/end", { roll_id: id });
+    notify(`Roll ${name} has ended`);
+    if (id !== null) location.hash = `#/rolls/${id}`;
+  }
   ask(
-    "Teach a style",
-    "Teach",
-    teach,
-    h("p.note", "Run ordinary cloth; a few defects in it do no harm. A name that exists gets a new version."),
-    field("Style name", h("input", { name: "style", value: name, required: true, maxlength: 80 })),
-    field(
-      "Cloth to learn from (m)",
-      h("input", { name: "length_m", type: "number", value: 5, min: 0.1, max: 100, step: "any", required: true }),
-    ),
+    `End roll ${name}?`,
+    "End roll",
+    end,
+    h("p.note", "It is graded and gets its certificate. Cloth that follows is still inspected."),
   );
 }
 
-export async function rollControls(signal) {
-  const number = h("input", { name: "number", maxlength: 200, placeholder: "Scan or type", autofocus: true });
-  const style = h("select", { name: "style" });
-  const present = h("div.present");
-  const actions = h("div.actions");
+function queueList() {
+  const list = h("ol.queued", { "aria-label": "Queued rolls" });
   const tools = h("div.tools");
-  let inUse = "";
-  number.value = takeScan();
+  let shown = [];
+  let timer = 0;
 
-  async function loadStyles(chosen) {
-    const styles = await get("styles");
-    fill(
-      style,
-      styles.length
-        ? styles.map(({ name }) => h("option", { value: name }, name))
-        : h("option", { value: "" }, "None yet"),
-    );
-    if (styles.some(({ name }) => name === chosen)) style.value = chosen;
-  }
-
-  async function submit(order, pressed) {
-    await (pressed.value === "queue" ? send("PUT", "line/queue", order) : send("POST", "line/start", order));
-    number.value = "";
-    number.focus();
-  }
-
-  function askToEnd(id, name) {
-    const end = () => send("POST", "line/end").then(() => notify(`Roll ${name} has ended`));
-    ask(
-      `End roll ${name}?`,
-      "End roll",
-      () => end().then(() => id && (location.hash = `#/rolls/${id}`)),
-      h("p.note", "It is graded and gets its certificate. Cloth that follows is still inspected."),
-    );
-  }
-
-  const show = onChange(({ id, name, lot, styled, started, queued }) => {
-    fill(tools, started && button("End roll", () => askToEnd(id, name), ".operator"));
-    fill(
-      present,
-      h("strong.number", { class: !started && "none", title: name }, started ? name : "No roll started"),
+  function draw(settling) {
+    const command = (label, attributes, action) =>
+      Object.assign(
+        button(label, () => settling || action(), ".operator"),
+        { ariaDisabled: settling, ...attributes },
+      );
+    const row = ({ number, style, lot }, index) =>
       h(
-        "p.note",
-        started ? styled + (lot ? ` · lot ${lot}` : "") : id ? `Cloth is kept as ${name}` : "Start one below",
-      ),
-      queued &&
+        "li",
         h(
-          "div.queued",
-          h("div", h("p.note", "At the seam: "), h("p", queued.number || "a new roll")),
-          button("Seam now", () => send("POST", "line/seam"), ".operator"),
-          button("Remove", () => send("DELETE", "line/queue"), ".operator"),
+          "div",
+          h("p", h("span.note", index ? "Then: " : "At the seam: "), h("strong", number || "a roll with no number")),
+          h("p.note", details(style, lot)),
         ),
-    );
-    // Enter presses the first button, so a stray scan never cuts a running roll short.
+        command("✕", { ariaLabel: `Remove ${number}`, title: "Remove from the queue" }, () =>
+          send("DELETE", `line/queue?${new URLSearchParams({ number })}`),
+        ),
+      );
+    const [next] = shown;
+    fill(list, shown.map(row));
+    fill(tools, next && command("Seam now", {}, () => send("POST", "line/seam", { number: next.number })));
+  }
+
+  const show = onChange((queue) => {
+    const moved = shown.some(({ number }, index) => queue[index] && queue[index].number !== number);
+    const shortened = queue.length > 0 && queue.length < shown.length;
+    shown = queue;
+    clearTimeout(timer);
+    draw(moved || shortened);
+    if (moved || shortened) timer = setTimeout(draw, SETTLING_MS, false);
+  });
+  return { list, tools, show };
+}
+
+export async function rollControls(signal) {
+  const nextRoll = await nextRollForm(signal);
+  const queue = queueList();
+  const running = h("div.running");
+  const tools = h("div.tools");
+  let runningName = "";
+
+  const show = onChange(({ id, name, lot, style, started }) => {
+    runningName = started ? name : "";
+    fill(tools, started && button("End roll", () => askToEnd(id, name, () => runningName === name), ".operator"));
     fill(
-      actions,
-      started
-        ? [h("button.primary", { value: "queue" }, "Queue for seam"), h("button", { value: "start" }, "Start now")]
-        : [h("button.primary", { value: "start" }, "Start roll"), button("Teach style", () => askToTeach())],
+      running,
+      h("strong.number", { class: !started && "none" }, started ? name : "No roll started"),
+      h("p.note", started ? details(style, lot) : id ? `Cloth is kept as ${name}` : "Start one below"),
     );
   });
-
-  await loadStyles();
   listen(
     "line",
     (line) => {
       if (!line) return;
       const { state, roll } = line;
-      const name = roll ? rollName(roll) : (state.order?.number ?? "");
       show({
         id: state.roll_id,
-        name,
-        lot: roll?.lot,
-        styled: roll ? styleName(roll) : state.style,
-        started: !!state.order,
-        queued: state.queued,
+        name: roll ? rollName(roll) : (state.order?.number ?? ""),
+        lot: state.order?.lot,
+        style: roll ? styleName(roll) : state.style,
+        started: state.order !== null,
       });
-      if (state.style !== inUse) loadStyles((inUse = state.style)).catch(quietly);
+      queue.show(state.queue);
     },
     signal,
   );
-  listen("news", ({ kind, text }) => kind === "taught" && loadStyles(text), signal);
 
-  return panel(
-    ".controls",
-    "Roll",
-    tools,
-    present,
-    form(
-      "form.stack.operator",
-      submit,
-      field("Next roll number", number),
-      h("div.pair", field("Style", style), field("Lot", h("input", { name: "lot", maxlength: 200 }))),
-      actions,
-    ),
-  );
+  return panel(".controls", "Roll", [queue.tools, tools], h("div.present", running, queue.list), nextRoll);
 }

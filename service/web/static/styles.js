@@ -6,8 +6,8 @@ import { listen } from "./feed.js";
 import { chip, moment, number, rollName, verdict } from "./format.js";
 import { button, field } from "./forms.js";
 import { askToLearn } from "./learning.js";
+import { askToTeach } from "./lesson.js";
 import { defectMap } from "./map.js";
-import { askToTeach } from "./roll-controls.js";
 
 function comparison(past, trial) {
   const rows = [
