@@ -12,6 +12,7 @@ from weftscan.service.daemon.supervisor import Supervisor
 from weftscan.service.ipc.control import CANCELLED, LESSON_M
 from weftscan.service.versions import check_name
 
+FAILED = ("Teaching failed", "lamp")
 IDLE_S = 20.0  # a teacher that neither reports nor computes for so long has hung
 FITTING_S = 900.0  # and so has one that computes for so long; it runs at low priority, and may have to compile
 
@@ -25,6 +26,8 @@ class Lesson:
         self._running = False  # the supervisor's teacher is this lesson's
         self._heard_at = self._busy_at = math.inf
         self._cpu_s = 0.0
+        if style := line.queue.unfinished_lesson:
+            line.alarms.raise_alarm(FAILED, f"the service stopped while style {style} was being taught")
 
     def start(self, style: str, length_m: float) -> None:
         line = self._line
@@ -78,5 +81,5 @@ class Lesson:
         except InputError as error:
             failure = str(error)
         if failure and failure != CANCELLED:
-            line.alarms.raise_alarm(("Teaching failed", "lamp"), failure)
+            line.alarms.raise_alarm(FAILED, failure)
         line.events.announce("teaching failed" if failure else "taught", text=failure or name)

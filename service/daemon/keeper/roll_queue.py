@@ -40,7 +40,8 @@ class Remembered:
     later: tuple[Order, ...] = ()
     unstored: tuple[Order | None, ...] = ()  # starts, and ends as None, that were accepted but are not in the store
     newest_id: int = 0  # of the rolls that were in the store then
-    style: str = ""  # in use, or else being taught
+    style: str = ""  # in use
+    teaching: str = ""
 
 
 class RollQueue:
@@ -65,6 +66,7 @@ class RollQueue:
         self.pending: deque[Plan] = deque()
         self.latest = Plan(None)  # in force once all that are pending have taken effect
         self.waiting = WaitingRolls(filter(None, (self._saved.value.order, *self._saved.value.later)))
+        self.unfinished_lesson = self._saved.value.teaching  # the style that was being taught when the daemon stopped
 
     def recall(self, configured_style: str, last: Header | None, recent: Sequence[Header] = ()) -> Plan:
         """The plan to start with. `last` is the roll that was left open, or else the newest that is stored.
@@ -74,7 +76,7 @@ class RollQueue:
         saved = self._saved.value
         if configured_style and not self._styles.newest(configured_style):
             self._styles.load(configured_style)  # which says that there is none; a damaged one does not stop the start
-        names = [configured_style] if configured_style else [saved.style, last.style if last else ""]
+        names = [configured_style] if configured_style else [saved.style or saved.teaching, last.style if last else ""]
         style = next(filter(None, map(self._recalled, names)), None)
         first, unstored = Plan(style), list(saved.unstored)
         if last and last.state != "ended":
@@ -95,9 +97,15 @@ class RollQueue:
     def remember(self, roll: OpenRoll, resumed: Plan | None, teaching: str, at_once: bool) -> None:
         plans = (roll.plan if roll.begun else resumed, *self.pending)
         unstored = (*roll.ended_unstored, *(plan.order for plan in plans if plan and plan.roll_id is None))
-        style = self.latest.style.name if self.latest.style else teaching
-        waiting = self.waiting.first, self.waiting.orders[1:]
-        self._saved.save(Remembered(1, *waiting, unstored, roll.writes.newest_id if unstored else 0, style), at_once)
+        remembered = Remembered(
+            order=self.waiting.first,
+            later=self.waiting.orders[1:],
+            unstored=unstored,
+            newest_id=roll.writes.newest_id if unstored else 0,
+            style=self.latest.style.name if self.latest.style else "",
+            teaching=teaching,
+        )
+        self._saved.save(remembered, at_once)
 
     def start(self, order: Order, running: str | None = None) -> None:
         order, now = _checked(order), self.latest.order

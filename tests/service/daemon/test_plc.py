@@ -112,6 +112,13 @@ def test_a_plc_runs_rolls_and_is_told_of_defects_and_blindness(recording, data):
         machine.pulse(END)
         until(lambda: not machine[ROLL_STARTED])
 
+        daemon.stop()
+        machine.close()
+        daemon.start()
+        until(machine.connect)
+        assert machine[STOP]  # from the first answer on
+        until(lambda: machine[INSPECTING])
+
         (acquisition,) = daemon.children("acquisition")
         acquisition.suspend()
         until(lambda: not machine[INSPECTING])

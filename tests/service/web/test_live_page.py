@@ -9,8 +9,9 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import console_of
-from benchmarks.rig import Daemon, prepare, until
+from benchmarks.rig import Daemon, until
 from benchmarks.stock import made_up_roll
+from tests.small_line import style
 from weftscan.service.ipc.control import Order
 from weftscan.service.storage.store import Store
 from weftscan.service.storage.styles import Styles
@@ -26,8 +27,9 @@ serials = itertools.count(1)
 def daemon(tmp_path_factory):
     """Slow cloth with a small hole and then a large one in every 0.6 m, the styles "twill" and "plain", and a roll."""
     holes = "camera_px=512", "nuisance=0"
-    _, data = prepare(tmp_path_factory.mktemp("live"), length_m=0.1, defects=0, settings=holes)
-    Styles(data).save(replace(Styles(data).load("twill"), name="plain"))
+    data = tmp_path_factory.mktemp("live") / "data"
+    for name in ("twill", "plain"):
+        Styles(data).save(replace(style(), name=name))
     with Store(data) as store:
         made_up_roll(store, defects=10, length_m=10)
     source = "&".join(["sim:twill?length_m=0.6", *holes, "plant=hole@0.1,60,5", "plant=hole@0.3,120,32"])
@@ -120,6 +122,8 @@ def test_a_second_press_does_nothing(live, daemon):
     click_twice(live, f"Remove {fifth}", queued(2))
     line_is(daemon, second, [third, fourth])
     assert started_since(daemon, before) == [first, second]
+    live.get_by_role("button", name=f"Remove {fourth}").click()
+    queued(1)()
     expect(number_field(live)).to_be_focused()
 
 
@@ -147,9 +151,9 @@ def test_ending_a_roll_that_the_seam_has_ended_leaves_the_next_alone(live, daemo
 def test_a_scan_reaches_the_number_wherever_the_focus_is_and_however_it_ends(live, daemon):
     running, *queued = numbers(6)
     start(live, daemon, running)
-    live.get_by_label("Lot").press_sequentially("L7", delay=BY_HAND_MS)
+    live.get_by_label("Lot", exact=True).press_sequentially("L7", delay=BY_HAND_MS)
     places = (
-        live.get_by_label("Lot"),
+        live.get_by_label("Lot", exact=True),
         live.get_by_role("combobox"),
         live.get_by_role("button", name="End roll"),
         live.get_by_role("link", name="Rolls"),
@@ -167,7 +171,7 @@ def test_a_scan_reaches_the_number_wherever_the_focus_is_and_however_it_ends(liv
 def test_a_scan_in_a_dialog_or_on_another_page_does_nothing_there_and_waits_in_the_field(live, daemon):
     (running,) = numbers(1)
     start(live, daemon, running)
-    live.get_by_label("Lot").fill("L8")
+    live.get_by_label("Lot", exact=True).fill("L8")
     live.get_by_role("button", name="End roll").click()
     for page, focus in (
         ("", "dialog .primary"),
@@ -205,7 +209,7 @@ def test_the_queue_shows_all_of_each_roll_and_everything_is_large_enough_to_touc
     for order in orders:
         daemon.link.queue_roll(order, last=True)
     expect(live.locator(".queued li")).to_have_text([re.compile(f"{o.number}.*plain · lot {o.lot}") for o in orders])
-    expect(live.get_by_role("link", name="Picture")).to_be_visible()
+    expect(live.get_by_role("link", name="Picture").first).to_be_visible()
     for control in (live.locator(".queued li").last, live.get_by_role("button", name="Start now")):
         expect(control).to_be_in_viewport(ratio=0.99)
     sizes = "all => all.map((one) => [one.outerHTML, one.offsetWidth, one.offsetHeight, one.scrollWidth])"
