@@ -4,7 +4,7 @@ strips -> Tiler -> Tile -> TileInspector -> Findings -> Joiner -> Progress -> th
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Annotated, TypeVar
 
@@ -54,6 +54,23 @@ class DefectKind(StrEnum):
     SPOT = "spot"
     STAIN = "stain"
     SEAM = "seam"  # the sewn join of two pieces of cloth
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """Whom a roll is for, and where it was woven."""
+
+    order: str = ""
+    customer: str = ""
+    loom: str = ""
+    shift: str = ""
+
+    def origin(self) -> dict[str, str]:
+        """Just these, of a subclass too."""
+        return {key: getattr(self, key) for key in ORIGIN}
+
+
+ORIGIN = tuple(each.name for each in fields(Origin))
 
 
 @dataclass(frozen=True, slots=True)

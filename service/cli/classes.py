@@ -18,7 +18,7 @@ Name = Annotated[str, typer.Argument(help="The classifier's name.")]
 
 
 def _harmless_classes(asked: list[str] | None, classes: list[str], skipped: list[str], folder: Path) -> list[str]:
-    from weftscan.service.grading.grade import is_hole
+    from weftscan.service.grading.marks import is_hole
     from weftscan.service.grading.rules import METRIC
 
     for kind in filter(None, asked or ()):

@@ -10,7 +10,7 @@ import typer
 from weftscan.errors import InputError, refusing
 from weftscan.service.cli.options import DEFAULT_DATA, Data, Json
 from weftscan.service.grading import grade
-from weftscan.service.grading.coverage import Cloth
+from weftscan.service.grading.coverage import Cloth, Width
 from weftscan.service.grading.defect_list import read_marks
 from weftscan.service.grading.rules import UNITS, load_rules
 from weftscan.service.reports.build import report_grade
@@ -42,6 +42,7 @@ def command(
     with refusing("--limit"):
         chosen = chosen if limit is None else replace(chosen, limit=limit)
     marks = read_marks(file, chosen.units, length, {"point": ".", "comma": ",", None: None}[decimal])
-    cloth = Cloth(length * UNITS[chosen.units].length_m, width * UNITS[chosen.units].size_mm)
+    length_m, width_mm = length * UNITS[chosen.units].length_m, width * UNITS[chosen.units].size_mm
+    cloth = Cloth(length_m, width_mm, widths=(Width(0, length_m, width_mm),))
     result = report_grade(grade.grade(marks, cloth, chosen), chosen)
     print(result.to_json() if as_json else grade_text(result))

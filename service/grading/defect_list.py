@@ -1,36 +1,18 @@
 """Reads a defect list that was kept in a spreadsheet and saved as CSV."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 from weftscan.errors import refusing
 from weftscan.files import read_small
-from weftscan.service.grading.grade import DIGITS, Mark
+from weftscan.service.grading.csv_table import CsvTable, Row, find_table
+from weftscan.service.grading.marks import DIGITS, Mark
 from weftscan.service.grading.rules import UNITS, Units
 
 COLUMNS = ("position", "length", "width", "class")
 MOST_MM = 1e9  # the longest roll that `grade` takes
-TITLE_ROWS = 30  # that may stand above the header
 HEADING = re.compile(rf"({'|'.join(COLUMNS)})(?:[\s_(\[]+(mm|cm|m|yd|in|ft)[)\]]?)?")
 EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # a thousand and some, or one and a bit
-
-Row = tuple[int, list[str]]  # its line in the file, and its cells
-
-
-def _rows(text: str, delimiter: str, strict: bool = True) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=strict)
-    try:
-        for cells in reader:
-            yield (
-                reader.line_num,
-                [" ".join(cell.replace("\ufeff", "").replace("\u200b", "").split()) for cell in cells],
-            )
-    except csv.Error as error:
-        raise ValueError(f"line {reader.line_num}: {error}; check its quotation marks") from None
 
 
 def _headings(cells: list[str]) -> list[tuple[str, str | None, int]]:
@@ -40,37 +22,30 @@ def _headings(cells: list[str]) -> list[tuple[str, str | None, int]]:
 
 def _table(text: str, units: Units) -> tuple[str, list[Row]]:
     """The delimiter, and each row's four cells in the order of COLUMNS."""
-    for delimiter in ",;\t|":
-        for skipped, (line, header) in enumerate(islice(_rows(text, delimiter, strict=False), TITLE_ROWS), 1):
-            headings = _headings(header)
-            if {name for name, _, _ in headings} == set(COLUMNS):
-                if len(headings) > len(COLUMNS):
-                    raise ValueError(f"line {line}: a column is named twice")
-                for name, unit, _ in headings:
-                    if unit not in (None, units.length if name == "position" else units.size):
-                        raise ValueError(f"line {line}: {name} is in {unit}, which does not go with --units")
-                places = [index for column in COLUMNS for name, _, index in headings if name == column]
-                rows = islice(_rows(text, delimiter), skipped, None)
-                filled = [row for row in rows if any(row[1]) and row[1] != header]
-                _check_units(filled, header, units)
-                return delimiter, [_cells(row, header, places) for row in filled]
-    raise ValueError(f"no header row with the columns {', '.join(COLUMNS)}")
-
-
-def _check_units(rows: list[Row], header: list[str], units: Units) -> None:
-    """A certificate's CSV says what its numbers are in."""
-    places = [index for index, cell in enumerate(header) if cell.casefold() == "units"]
-    for line, cells in rows if places else ():
-        stated = "".join(cells[places[0] :][:1]).casefold()
+    table = find_table(text, lambda cells: {name for name, _, _ in _headings(cells)} == set(COLUMNS))
+    if table is None:
+        raise ValueError(f"no header row with the columns {', '.join(COLUMNS)}")
+    if len(headings := _headings(table.header)) > len(COLUMNS):
+        raise ValueError(f"line {table.header_line}: a column is named twice")
+    for name, unit, _ in headings:
+        if unit not in (None, units.length if name == "position" else units.size):
+            raise ValueError(f"line {table.header_line}: {name} is in {unit}, which does not go with --units")
+    places = [index for column in COLUMNS for name, _, index in headings if name == column]
+    rows = []
+    for (line, cells), stated, verdict in zip(
+        table.rows, _column(table, "units"), _column(table, "verdict"), strict=True
+    ):
         if UNITS.get(stated, units) != units:
             raise ValueError(f"line {line}: its units are {stated}, which does not go with --units")
+        if any(own := [cells[place] for place in places]) or not verdict:  # a clean roll's one row has no defect
+            rows.append((line, own))
+    return table.delimiter, rows
 
 
-def _cells(row: Row, header: list[str], places: list[int]) -> Row:
-    line, cells = row
-    if any(cells[len(header) :]):
-        raise ValueError(f"line {line}: more cells than the header has; put quotes round a value with a comma")
-    return line, [cells[place] if place < len(cells) else "" for place in places]
+def _column(table: CsvTable, name: str) -> list[str]:
+    """One of those that a certificate's CSV has besides."""
+    place = next((index for index, cell in enumerate(table.header) if cell.casefold() == name), None)
+    return ["" if place is None else cells[place].casefold() for _, cells in table.rows]
 
 
 def _decimal_mark(rows: list[Row], delimiter: str) -> str:

@@ -2,14 +2,12 @@
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from weftscan.service.grading.coverage import measure
-from weftscan.service.grading.grade import Grade, Mark, grade, mark_of
+from weftscan.service.grading.grade import Grade, grade, graded_entries
+from weftscan.service.grading.marks import Mark, mark_of
 from weftscan.service.grading.roll import Roll
-from weftscan.service.model import DefectKind
-
-LEAST_PIECE_M = 0.1  # a seam closer than this to an end, or to another, starts no piece
+from weftscan.service.grading.seams import find_joins
 
 
 @dataclass(frozen=True)
@@ -20,29 +18,27 @@ class Piece:
 
 
 def find_pieces(roll: Roll) -> list[Piece]:
-    """The pieces, cut at the middle of each seam; none if there is no seam."""
-    counted = [entry for entry in roll.entries if entry.counts]
-    cuts = [0]
-    for line in sorted(
-        entry.box.line + entry.box.lines // 2 for entry in counted if entry.name.casefold() == DefectKind.SEAM
-    ):
-        if roll.metres(min(line - cuts[-1], roll.lines - line)) >= LEAST_PIECE_M:
-            cuts.append(line)
-    if len(cuts) == 1:
+    """The pieces, cut at the middle of each seam and round what was cut out; none if the roll is in one."""
+    entries = graded_entries(roll)
+    joins = find_joins((mark_of(entry, roll) for entry in entries), measure(roll))[1:-1]
+    if not joins:
         return []
-    spans = list(pairwise([*cuts, roll.lines]))
-    marks: list[list[Mark]] = [[] for _ in spans]
-    for entry in counted:
+    starts = [0, *(round(join.to_m / roll.metres(1)) for join in joins)]
+    ends = [*(round(join.from_m / roll.metres(1)) for join in joins), roll.lines]
+    marks: list[list[Mark]] = [[] for _ in starts]
+    for entry in entries:
         box = entry.box
-        for index in range(max(bisect_right(cuts, box.line) - 1, 0), bisect_left(cuts, box.end_line)):
-            line, end_line = max(box.line, spans[index][0]), min(box.end_line, spans[index][1])
+        for index in range(bisect_right(ends, box.line), bisect_left(starts, box.end_line)):
+            line, end_line = max(box.line, starts[index]), min(box.end_line, ends[index])
             part = (
                 entry
                 if end_line - line == box.lines
                 else replace(entry, box=replace(box, line=line, lines=end_line - line))
             )
-            marks[index].append(mark_of(part, roll, cuts[index]))
-    return [
-        Piece(*span, grade(own, measure(roll, *span), roll.rules, roll.style.can_pass))
-        for span, own in zip(spans, marks, strict=True)
-    ]
+            if not (mark := mark_of(part, roll, starts[index])).is_seam:
+                marks[index].append(mark)
+    pieces = []
+    for index, (line, end_line) in enumerate(zip(starts, ends, strict=True)):
+        cloth = replace(measure(roll, line, end_line), sewn_ends=(index > 0, index < len(joins)))
+        pieces.append(Piece(line, end_line, grade(marks[index], cloth, roll.rules, roll.style.can_pass)))
+    return pieces

@@ -1,11 +1,14 @@
 """A roll's record. Every line in it is counted from the roll's first line."""
 
+from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from weftscan.drivers.source import Scale
 from weftscan.service.grading.rules import METRIC, Rules
-from weftscan.service.model import Box, Defect, Gap
+from weftscan.service.model import Box, Defect, Gap, Origin
 
 if TYPE_CHECKING:
     from weftscan.service.styles.style import Style
@@ -14,6 +17,7 @@ LINE = "line"  # the source of every roll that the daemon stores; any other is a
 
 State = Literal["open", "suspended", "ended"]
 Review = Literal["confirmed", "dismissed"]
+Closed = Literal["inspected by hand", "cut out"]
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,7 @@ class Entry:
     review: Review | None = None
     reviewed_name: str | None = None
     reviewer: str = ""
+    reviewed: float | None = field(default=None, compare=False)  # Unix time
 
     @classmethod
     def of(cls, defect: Defect, first_line: int, number: int) -> "Entry":
@@ -100,7 +105,7 @@ class Entry:
 
     @property
     def counts(self) -> bool:
-        """Whether it is graded."""
+        """Whether it is a defect. The rules may still excuse it."""
         return self.review == "confirmed" if self.review else not self.harmless
 
     @property
@@ -113,7 +118,17 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Roll:
+class Closure:
+    """What a person did about a gap."""
+
+    closed: Closed
+    name: str
+    time: float
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Roll(Origin):
     style: StyleFacts
     lines: int
     stretches: tuple[Stretch, ...]
@@ -129,6 +144,20 @@ class Roll:
     state: State = "ended"
     started: float | None = None  # Unix time
     ended: float | None = None
+    closures: dict[Gap, Closure] = field(default_factory=dict)
+
+    @cached_property
+    def cut_out(self) -> list[tuple[int, int]]:
+        """The first line and the end of each length that was cut out, in order and apart."""
+        return merged((gap.box.line, gap.box.end_line) for gap in self.gaps_closed("cut out"))
+
+    def gaps_closed(self, how: Closed | None) -> list[Gap]:
+        """With None, the open ones."""
+        return [gap for gap in self.gaps if how == (self.closures[gap].closed if gap in self.closures else None)]
+
+    def is_cut_out(self, line: int, end_line: int) -> bool:
+        index = bisect_right(self.cut_out, line, key=lambda span: span[0])
+        return index > 0 and end_line <= self.cut_out[index - 1][1]
 
     @property
     def length_m(self) -> float:
@@ -136,6 +165,17 @@ class Roll:
 
     def metres(self, lines: float) -> float:
         return lines * self.style.scale.mm_per_line / 1000
+
+
+def merged(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """In order, with those that touch made one."""
+    joined: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(joined[-1][1], end)
+        else:
+            joined.append((start, end))
+    return joined
 
 
 def unnumbered(roll_id: int, source: str = LINE) -> str:

@@ -2,11 +2,13 @@
 
 import math
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from weftscan.errors import InputError
+
+MOST_POINTS = 4  # in any linear metre or yard
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,10 @@ UNITS = {
 
 @dataclass(frozen=True)
 class Rules:
-    """Lengths are in m or yd, sizes in mm or in, and limits per 100 m² or yd², following `units`."""
+    """Lengths are in m or yd, sizes in mm or in, and limits per 100 m² or yd², following `units`.
+
+    A stored roll's rules lack the fields that came later, so every default must mean "no such rule".
+    """
 
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
@@ -42,18 +47,46 @@ class Rules:
     minor_limit: float | None = None
     classes: dict[str, Literal["major", "minor", "ignore"]] = field(default_factory=dict)  # any other is major
     major_over: float | None = None  # a minor defect with a longer side is major
+    linear_limit: float | None = None  # as `limit`, per 100 m or yd of length
+    lot_limit: float | None = None  # for the mean of a lot or shipment; with neither, those of a roll apply
+    lot_linear_limit: float | None = None
+    least_width: float | None = None  # between the selvedges; it takes the place of the style's width
+    edge_margin: float = 0  # a defect wholly this near an edge is disregarded
+    seam_points: int = 0
+    most_seams: int | None = None
+    shortest_piece: float | None = None  # between two seams
+    shortest_end_piece: float | None = None  # between a seam and an end of the roll
+    second: dict[str, float] = field(default_factory=dict)  # the figures that differ for second quality
 
     def __post_init__(self) -> None:
-        if self.limit is None or (self.scheme == "major-minor" and self.minor_limit is None):
-            raise ValueError("a rule set needs `limit`, and the major-minor scheme `minor_limit` too")
-        for key in ("limit", "gap_allowance_percent", "longest_running", "minor_limit", "major_over"):
+        if self.limit is None and self.linear_limit is None:
+            raise ValueError("a rule set needs `limit` or `linear_limit`")
+        if self.scheme == "major-minor" and self.minor_limit is None:
+            raise ValueError("the major-minor scheme needs `minor_limit`")
+        for key in FIGURES:
             if not 0 <= (getattr(self, key) or 0) < math.inf:
                 raise ValueError(f"`{key}` must be a number, 0 or more")
+        if self.seam_points > (MOST_POINTS if self.scheme == "four-point" else 0):
+            raise ValueError(f"`seam_points` is at most {MOST_POINTS}, and only for the four-point scheme")
+        for key in self.second:
+            if key not in FIGURES or key.startswith("lot_"):
+                raise ValueError(f"`{key}` is not a figure that [second] can change")
+        self.for_second_quality()
+
+    def for_second_quality(self) -> "Rules | None":
+        changes: dict[str, Any] = self.second
+        return replace(self, **changes, second={}) if changes else None
+
+    @classmethod
+    def from_stored(cls, values: dict[str, Any]) -> "Rules":
+        return replace(cls(**values), holes=tuple(values["holes"]))
 
 
-# The strictest of the trade's usual limits, that for synthetics.
-METRIC = Rules("four-point-metric", limit=24)
-IMPERIAL = Rules("four-point-imperial", units="imperial", limit=20)
+FIGURES = tuple(each.name for each in fields(Rules) if each.type in (int, float, int | None, float | None))
+
+# The strictest of the trade's usual limits, that for synthetics, and what any buyer would refuse.
+METRIC = Rules("four-point-metric", limit=24, longest_running=5, shortest_piece=15)
+IMPERIAL = replace(METRIC, name="four-point-imperial", units="imperial", limit=20)
 BUILT_IN = {rules.name: rules for rules in (METRIC, IMPERIAL)}
 
 
@@ -73,4 +106,16 @@ def load_rules(name: str, data: Path) -> Rules:
     from weftscan.files import read_small
 
     with refusing(path):
-        return TypeAdapter(Rules).validate_python(tomllib.loads(read_small(path)) | {"name": name})
+        values = tomllib.loads(read_small(path))
+        return TypeAdapter(Rules).validate_python(_base(values) | values | {"name": name})
+
+
+def _base(values: dict[str, Any]) -> dict[str, Any]:
+    """The built-in set that a file starts from. Its `based_on` is taken out of `values`."""
+    if (name := values.pop("based_on", None)) is None:
+        return {}
+    if (base := BUILT_IN.get(str(name))) is None:
+        raise ValueError(f"`based_on` must be {' or '.join(BUILT_IN)}")
+    if values.get("units", base.units) != base.units:
+        raise ValueError(f"{name} is {base.units}, which does not go with `units`")
+    return asdict(base)

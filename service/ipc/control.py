@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from weftscan.errors import Conflict, InputError
 from weftscan.service.ipc.wire import Codec
+from weftscan.service.model import Origin
 
 LESSON_M = (0.1, 100.0)  # the least and the most cloth to teach from
 CANCELLED = "the lesson was cancelled"  # the text of its event "teaching failed"
@@ -37,7 +38,7 @@ class KeeperUnreachable(Exception):
 
 
 @dataclass(frozen=True)
-class Order:
+class Order(Origin):
     """What is known of a roll before it runs."""
 
     number: str = ""  # empty: named after the time it starts

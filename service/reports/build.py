@@ -1,23 +1,28 @@
 """From a roll's record, which is in pixels and lines, to its report."""
 
+from datetime import datetime
+
 from weftscan.drivers.source import Scale
 from weftscan.service.grading.coverage import Cloth, measure
-from weftscan.service.grading.grade import (
-    Grade,
-    grade_roll,
-    is_running,
-    mark_of,
-    narrow_reason,
-    severity,
-    unit_points,
-    units_taken,
-)
+from weftscan.service.grading.grade import Grade, grade_roll
+from weftscan.service.grading.marks import excuse, is_running, mark_of, severity, unit_points, units_taken
+from weftscan.service.grading.narrow import narrow_reason
+from weftscan.service.grading.overrides import find_overrides
 from weftscan.service.grading.pieces import find_pieces
 from weftscan.service.grading.repeats import Repeat, find_repeats
 from weftscan.service.grading.roll import Entry, Roll
 from weftscan.service.grading.rules import Rules
 from weftscan.service.model import Box, Gap
-from weftscan.service.reports.schema import DefectReport, GapReport, GradeReport, PieceReport, RepeatReport, RollReport
+from weftscan.service.reports.schema import (
+    ClosureReport,
+    DefectReport,
+    GapReport,
+    GradeReport,
+    OverrideReport,
+    PieceReport,
+    RepeatReport,
+    RollReport,
+)
 
 
 def _metres(lines: float, scale: Scale) -> float:
@@ -28,7 +33,12 @@ def _across_mm(box: Box, scale: Scale) -> float:
     return round((box.x + box.width / 2) * scale.mm_per_px, 1)
 
 
-def report_gap(gap: Gap, scale: Scale) -> GapReport:
+def moment(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
+
+
+def report_gap(gap: Gap, roll: Roll) -> GapReport:
+    scale, closure = roll.style.scale, roll.closures.get(gap)
     return GapReport(
         start_m=_metres(gap.box.line, scale),
         end_m=_metres(gap.box.end_line, scale),
@@ -36,12 +46,15 @@ def report_gap(gap: Gap, scale: Scale) -> GapReport:
         to_mm=round(gap.box.end_x * scale.mm_per_px, 1),
         length_known=gap.length_known,
         cause=gap.cause,
+        closure=ClosureReport.model_validate(vars(closure) | {"time": moment(closure.time)}) if closure else None,
     )
 
 
 def report_defect(entry: Entry, roll: Roll, family: int | None = None) -> DefectReport:
     box, scale, rules, mark = entry.box, roll.style.scale, roll.rules, mark_of(entry, roll)
     four_point, across_mm = rules.scheme == "four-point", _across_mm(box, scale)
+    excused = excuse(entry, roll) if entry.counts else None
+    counts = entry.counts and not excused
     return DefectReport(
         number=entry.number,
         label=entry.label,
@@ -57,15 +70,16 @@ def report_defect(entry: Entry, roll: Roll, family: int | None = None) -> Defect
         detectors=list(entry.detectors),
         class_=entry.name,
         harmless=entry.harmless,
-        counts=entry.counts,
+        counts=counts,
+        excused=excused,
         growing=entry.growing,
         confidence=entry.confidence,
         review=entry.review,
         reviewer=entry.reviewer,
         machine_class=entry.machine_name if entry.review and not entry.added else None,
         plain_class=entry.plain_name if entry.guess else None,
-        points=unit_points(mark, rules) * len(units_taken(mark, rules)) * entry.counts if four_point else None,
-        severity=None if four_point else severity(mark, rules) if entry.counts else "ignore",
+        points=unit_points(mark, rules) * len(units_taken(mark, rules)) * counts if four_point else None,
+        severity=None if four_point else severity(mark, rules) if counts else "ignore",
         running=is_running(mark, rules),
         family=family,
         file=entry.file,
@@ -77,7 +91,10 @@ def report_grade(grade: Grade, rules: Rules) -> GradeReport:
     return GradeReport(
         points=grade.points,
         points_per_100=grade.points_per_100,
+        points_per_100_linear=grade.points_per_100_linear,
         verdict=grade.verdict,
+        quality=grade.quality,
+        seams=grade.seams,
         reasons=list(grade.reasons),
         rules=rules.name,
         scheme=rules.scheme,
@@ -85,6 +102,20 @@ def report_grade(grade: Grade, rules: Rules) -> GradeReport:
         minors=grade.minors if has_minors else None,
         minors_per_100=grade.minors_per_100 if has_minors else None,
     )
+
+
+def report_overrides(roll: Roll, grade: Grade) -> list[OverrideReport]:
+    return [
+        OverrideReport(
+            defect=entry.number,
+            review=entry.review or "confirmed",
+            machine_class=entry.machine_name,
+            class_=entry.name,
+            name=entry.reviewer,
+            time=moment(entry.reviewed) if entry.reviewed else None,
+        )
+        for entry in find_overrides(roll, grade)
+    ]
 
 
 def _report_repeat(number: int, repeat: Repeat, scale: Scale) -> RepeatReport:
@@ -106,7 +137,7 @@ def _selvedge_mm(widths_px: list[int | None], scale: Scale) -> float | None:
 
 def _notes(roll: Roll, cloth: Cloth, selvedges: tuple[float | None, float | None]) -> list[str]:
     notes = [f"{reason[0].upper()}{reason[1:]}." for reason in narrow_reason(cloth, roll.rules)]
-    if not roll.style.width_mm:
+    if not roll.style.width_mm and roll.rules.least_width is None:
         notes.append("The style knows no width, so the width rule was skipped.")
     if sides := [side for side, width in zip(("left", "right"), selvedges, strict=True) if width == 0]:
         notes.append(
@@ -116,7 +147,7 @@ def _notes(roll: Roll, cloth: Cloth, selvedges: tuple[float | None, float | None
 
 
 def report_roll(roll: Roll) -> RollReport:
-    scale, cloth = roll.style.scale, measure(roll)
+    scale, cloth, grade = roll.style.scale, measure(roll), grade_roll(roll)
     parts = [part for part in roll.stretches if part.kind == "cloth"]
     selvedges = (
         _selvedge_mm([p.left_selvedge for p in parts], scale),
@@ -138,12 +169,15 @@ def report_roll(roll: Roll) -> RollReport:
         length_m=round(cloth.length_m, 4),
         inspected_m=round(cloth.inspected_m, 4),
         no_cloth_m=round(cloth.no_cloth_m, 4),
+        by_hand_m=round(cloth.by_hand_m, 4),
+        cut_out_m=round(cloth.cut_out_m, 4),
         width_mm=round(cloth.width_mm, 1),
         selvedges_mm=list(selvedges),
         notes=_notes(roll, cloth, selvedges),
-        gaps=[report_gap(gap, scale) for gap in roll.gaps],
+        gaps=[report_gap(gap, roll) for gap in roll.gaps],
         defects=[report_defect(entry, roll, family_of.get(entry.number)) for entry in roll.entries],
         families=repeats,
         pieces=pieces,
-        grade=report_grade(grade_roll(roll), roll.rules),
+        grade=report_grade(grade, roll.rules),
+        overrides=report_overrides(roll, grade),
     )

@@ -1,12 +1,11 @@
 """Everything that a certificate states. Its JSON form is this, and the other forms are drawn from it."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from weftscan import VERSION
 from weftscan.service.grading.roll import StyleFacts
 from weftscan.service.grading.rules import Rules
-from weftscan.service.reports.build import report_roll
+from weftscan.service.reports.build import moment, report_roll
 from weftscan.service.reports.schema import Report, RollReport
 from weftscan.service.storage.store import Store
 
@@ -22,6 +21,10 @@ class RollIdentity(Report):
     number: str
     run: int
     lot: str
+    order: str
+    customer: str
+    loom: str
+    shift: str
     machine: str | None  # None for a roll that was stored before this was kept
     started: str
     ended: str | None
@@ -49,16 +52,16 @@ class Certificate(RollReport):
     widths: list[Edges]
 
 
-def _moment(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
-
-
 def full_record(store: Store, roll_id: int, revision: int, issued: float) -> Certificate:
     """Revision 0 is a draft."""
     roll, row = store.roll(roll_id), store.row(roll_id)
     report, mm_per_px = report_roll(roll), roll.style.scale.mm_per_px
     if roll.state != "ended":
-        unfinished = {"verdict": "incomplete", "reasons": ["the roll has not ended", *report.grade.reasons]}
+        unfinished = {
+            "verdict": "incomplete",
+            "quality": None,
+            "reasons": ["the roll has not ended", *report.grade.reasons],
+        }
         report = report.model_copy(update={"grade": report.grade.model_copy(update=unfinished)})
     widths = [
         Edges(
@@ -70,15 +73,16 @@ def full_record(store: Store, roll_id: int, revision: int, issued: float) -> Cer
         for part in roll.stretches
         if part.kind == "cloth"
     ]
-    started, ended = _moment(row["started"]), None if roll.ended is None else _moment(roll.ended)
+    started, ended = moment(row["started"]), None if roll.ended is None else moment(roll.ended)
     return Certificate(
         **dict(report),
-        certificate=Edition(revision=revision, issued=_moment(issued)),
+        certificate=Edition(revision=revision, issued=moment(issued)),
         roll=RollIdentity(
             id=roll.id,
             number=roll.number,
             run=roll.run,
             lot=roll.lot,
+            **roll.origin(),
             machine=row["machine"],
             started=started,
             ended=ended,

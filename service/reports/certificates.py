@@ -28,7 +28,6 @@ def stored_document(store: Store, roll_id: int, revision: int, kind: Format) -> 
 
 def _says_the_same(record: Certificate, earlier: bytes) -> bool:
     before = json.loads(earlier) | {"certificate": None}
-    before["roll"].setdefault("machine", None)
     return bool(record.model_dump(mode="json") | {"certificate": None} == before)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from weftscan.service.classify.crops import crop_of
-from weftscan.service.grading.grade import is_hole
+from weftscan.service.grading.marks import is_hole
 from weftscan.service.model import Box, DefectKind
 from weftscan.service.reports.schema import (
     DefectReport,

@@ -1,4 +1,4 @@
-"""The certificate on A4 paper. Lengths are in mm."""
+"""Certificates and lot reports on A4 paper. Lengths are in mm."""
 
 import io
 import logging
@@ -7,7 +7,7 @@ from fpdf import FPDF
 
 from weftscan.service.reports.drawing import Drawings, Figure
 from weftscan.service.reports.fonts import Fonts
-from weftscan.service.reports.sheet import Sheet, Table
+from weftscan.service.reports.sheet import Sheet, Table, Wording
 
 MARGIN, WIDTH, BOTTOM = 15, 180, 280
 ROW = 4.6
@@ -21,7 +21,7 @@ logging.getLogger("fontTools").setLevel(logging.ERROR)  # it reports every table
 
 
 class _Pages:
-    def __init__(self, sheet: Sheet) -> None:
+    def __init__(self, sheet: Wording) -> None:
         self.pdf = FPDF(format="A4")
         self.pdf.set_margins(MARGIN, MARGIN)
         self.pdf.set_auto_page_break(False)
@@ -65,6 +65,7 @@ class _Pages:
         return full
 
     def paragraph(self, text: str, colour: str = QUIET, size: float = 8) -> None:
+        self.need(size)
         self.pdf.set_text_color(colour)
         self.pdf.set_xy(MARGIN, self.y)
         self.pdf.multi_cell(WIDTH, size * 0.5, self._fonts.choose(text, size), align="L")
@@ -113,7 +114,7 @@ class _Pages:
             line(row, INK)
 
 
-def _head(pages: _Pages, sheet: Sheet) -> None:
+def _head(pages: _Pages, sheet: Wording) -> None:
     pages.put(sheet.kind, 0, 110, 9, QUIET)
     pages.y += 5
     pages.put(sheet.number, 0, 120, 20, bold=True)
@@ -126,13 +127,23 @@ def _head(pages: _Pages, sheet: Sheet) -> None:
     pages.y += 3
     for reason in sheet.reasons:
         pages.paragraph(f"{reason[0].upper()}{reason[1:]}.", VERDICTS[sheet.verdict], 9)
-    for index, (name, value) in enumerate(sheet.facts()):
+    for statement in sheet.statements():
+        pages.paragraph(statement, INK, 9)
+    for index, (name, value) in enumerate(facts := sheet.facts()):
         x = index % 2 * 92
         pages.put(name, x, 23, 8.5, QUIET)
         pages.put(value, x + 23, 65, 8.5)
         pages.y += 5.2 * (index % 2)
-    pages.y += 2
+    pages.y += 2 + 5.2 * (len(facts) % 2)
     pages.paragraph(sheet.rules())
+
+
+def tables_as_pdf(sheet: Wording, tables: list[Table]) -> bytes:
+    pages = _Pages(sheet)
+    _head(pages, sheet)
+    for table in tables:
+        pages.table(table)
+    return bytes(pages.pdf.output())
 
 
 def as_pdf(sheet: Sheet, drawings: Drawings) -> bytes:
@@ -142,6 +153,7 @@ def as_pdf(sheet: Sheet, drawings: Drawings) -> bytes:
     pages.image(drawings.map_png)
     if drawings.overview_jpeg:
         pages.image(drawings.overview_jpeg)
+    pages.need(22)
     pages.y += 14
     for x, label in ((0, "Signed"), (95, "Date")):
         pages.rule(x, 85)

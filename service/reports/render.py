@@ -4,14 +4,18 @@ import base64
 import csv
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
 
 import jinja2
 
+from weftscan.service.grading.rules import Units
+from weftscan.service.model import ORIGIN
 from weftscan.service.reports.certificate_data import Certificate
 from weftscan.service.reports.drawing import Drawings, draw_all
+from weftscan.service.reports.schema import DefectReport
 from weftscan.service.reports.sheet import Sheet, remarks
 from weftscan.service.storage.settings import Format
 from weftscan.service.storage.store import Store
@@ -20,6 +24,8 @@ from weftscan.service.text import printable
 CSV_COLUMNS = (
     *("roll", "run", "revision", "lot", "style", "verdict", "units", "number"),
     *("position", "length", "width", "class", "points", "from_end", "from_left_edge", "remarks", "machine"),
+    *ORIGIN,
+    *("quality", "signed"),
 )
 
 
@@ -29,31 +35,51 @@ def _text_cell(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def _csv(sheet: Sheet) -> bytes:
-    """The defects that count, in a form that `weftscan grade` reads back."""
-    record, units, file = sheet.record, sheet.units, io.StringIO()
-    roll, writer = record.roll, csv.writer(file)
-    identity = _text_cell(roll.number), roll.run, record.certificate.revision, _text_cell(roll.lot)
-    shared = *identity, _text_cell(record.style), sheet.verdict, record.rules.units
-    writer.writerow(CSV_COLUMNS)
-    for defect in record.defects:
-        if defect.counts:
-            position, from_end = (f"{m / units.length_m:.4f}" for m in (defect.position_m, defect.from_end_m))
-            length, width, from_edge = (
-                f"{mm / units.size_mm:.4f}" for mm in (defect.length_mm, defect.width_mm, defect.from_left_edge_mm)
-            )
-            graded = position, length, width, _text_cell(defect.class_), defect.severity or defect.points
-            writer.writerow(
-                (*shared, defect.label, *graded, from_end, from_edge, remarks(defect), _text_cell(roll.machine or ""))
-            )
+def csv_bytes(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> bytes:
+    file = io.StringIO()
+    writer = csv.DictWriter(file, columns)
+    writer.writeheader()
+    writer.writerows(
+        {key: _text_cell(cell) if isinstance(cell, str) else cell for key, cell in row.items()} for row in rows
+    )
     return file.getvalue().encode("utf-8-sig")  # without the mark, Excel takes it for a local code page
 
 
+def _defect_cells(defect: DefectReport, units: Units) -> dict[str, object]:
+    along = {"position": defect.position_m, "from_end": defect.from_end_m}
+    sizes = {"length": defect.length_mm, "width": defect.width_mm, "from_left_edge": defect.from_left_edge_mm}
+    return {
+        **{key: Decimal(f"{m / units.length_m:.4f}") for key, m in along.items()},
+        **{key: Decimal(f"{mm / units.size_mm:.4f}") for key, mm in sizes.items()},
+        "number": defect.label,
+        "class": defect.class_,
+        "points": defect.severity or defect.points,
+        "remarks": remarks(defect),
+    }
+
+
+def _csv(sheet: Sheet) -> bytes:
+    """The defects that count, in a form that `weftscan grade` reads back. A clean roll has one row with none."""
+    record, roll = sheet.record, sheet.record.roll
+    shared = roll.model_dump(include={"run", "lot", "machine", *ORIGIN}) | {
+        "roll": roll.number,
+        "revision": record.certificate.revision,
+        "style": record.style,
+        "verdict": sheet.verdict,
+        "units": record.rules.units,
+        "quality": record.grade.quality,
+        "signed": "; ".join(sheet.signers()),
+    }
+    rows = [shared | _defect_cells(defect, sheet.units) for defect in record.defects if defect.counts]
+    return csv_bytes(CSV_COLUMNS, rows or [shared])
+
+
 @cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+def templates() -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    return environment.from_string(Path(__file__).with_name("certificate.html").read_text("utf-8"))
+    return environment
 
 
 def render(store: Store, record: Certificate, kinds: Sequence[Format]) -> dict[Format, bytes]:
@@ -69,7 +95,7 @@ def render(store: Store, record: Certificate, kinds: Sequence[Format]) -> dict[F
         if kind == "csv":
             return _csv(sheet)
         if kind == "html":
-            return _template().render(sheet=sheet, drawings=drawings()).encode()
+            return templates().get_template("certificate.html").render(sheet=sheet, drawings=drawings()).encode()
         from weftscan.service.reports.pdf import as_pdf
 
         return as_pdf(sheet, drawings())

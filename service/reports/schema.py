@@ -8,8 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from weftscan.service.grading.grade import Verdict
-from weftscan.service.grading.roll import Review
+from weftscan.service.grading.grade import Quality, Verdict
+from weftscan.service.grading.marks import Excuse
+from weftscan.service.grading.roll import Closed, Review
 
 
 def _if_any(default: Any = None, description: str | None = None) -> Any:
@@ -25,8 +26,17 @@ class Report(BaseModel):
         return json.dumps(self.model_dump())
 
 
+class ClosureReport(Report):
+    """What a person did about a gap."""
+
+    closed: Closed
+    name: str
+    time: str = Field(description="ISO 8601.")
+    note: str
+
+
 class GapReport(Report):
-    """Cloth that was not inspected."""
+    """Cloth that the cameras did not inspect."""
 
     start_m: float
     end_m: float
@@ -34,6 +44,7 @@ class GapReport(Report):
     to_mm: float
     length_known: bool
     cause: str
+    closure: ClosureReport | None = _if_any()
 
 
 class DefectReport(Report):
@@ -60,6 +71,7 @@ class DefectReport(Report):
     plain_class: str | None = _if_any(description="Its class by shape alone, if a classifier has named it.")
     points: int | None = _if_any(description="Under four-point rules, before the cap for each metre.")
     severity: str | None = _if_any(description="Under major-minor rules.")
+    excused: Excuse | None = _if_any(description="Why it scores nothing, though it is a defect.")
     running: bool = _if_any(False, "It is longer than a metre or yard.")
     family: int | None = _if_any(description="The repeat that it belongs to.")
     file: str = _if_any("", "The image that shows it.")
@@ -68,13 +80,27 @@ class DefectReport(Report):
 class GradeReport(Report):
     points: int = Field(description="In the major-minor scheme, major defects.")
     points_per_100: float = Field(description="Per 100 m² or 100 yd², following `units`.")
+    points_per_100_linear: float = Field(description="Per 100 m or 100 yd of length.")
     verdict: Verdict
+    quality: Quality | None = Field(description="Null while the verdict is incomplete.")
+    seams: int = Field(description="Within the roll. A length that was cut out leaves one.")
     reasons: list[str] = Field(description="Why it is not a pass.")
     rules: str
     scheme: str
     units: str
     minors: int | None
     minors_per_100: float | None
+
+
+class OverrideReport(Report):
+    """A review without which, and its like, the roll would be of a lower quality."""
+
+    defect: int
+    review: Review
+    machine_class: str
+    class_: str = Field(validation_alias="class", serialization_alias="class")
+    name: str = Field(description="Empty until somebody signs, if there are no logins.")
+    time: str | None = Field(description="ISO 8601.")
 
 
 class PieceReport(Report):
@@ -112,6 +138,8 @@ class RollReport(Report):
     length_m: float
     inspected_m: float = Field(description="The length seen across the cloth's full width.")
     no_cloth_m: float
+    by_hand_m: float = _if_any(0, "The length of the gaps that were inspected by hand.")
+    cut_out_m: float = _if_any(0, "The length that was cut out. It is still in `length_m` and in positions.")
     width_mm: float = Field(description="The cloth's mean width.")
     selvedges_mm: list[float | None] = Field(
         description="How much beside the left and the right edge was searched only for holes. 0: that edge was not "
@@ -122,5 +150,6 @@ class RollReport(Report):
     families: list[RepeatReport]
     pieces: list[PieceReport]
     grade: GradeReport
+    overrides: list[OverrideReport] = _if_any([])
     notes: list[str] = Field(default=[], description="What was assumed, or could not be judged.")
     stats: RunStats | None = _if_any()

@@ -1,16 +1,21 @@
 """A certificate's wording, in the units of its rules. The HTML and the PDF only lay it out."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
+from weftscan.service.grading.grade import Verdict
 from weftscan.service.grading.rules import UNITS
+from weftscan.service.model import ORIGIN
 from weftscan.service.reports.certificate_data import Certificate
+from weftscan.service.reports.rules_text import rules_text
 from weftscan.service.reports.schema import (
     DefectReport,
     PieceReport,
     RepeatReport,
 )
-from weftscan.service.reports.terminal import score_text
+from weftscan.service.reports.terminal import QUALITIES, count_text, score_text, signature_text
 from weftscan.service.text import printable
 
 POSITIONS = (
@@ -26,6 +31,21 @@ class Table:
     align: str  # a < or > for each column
     rows: list[tuple[str, ...]]
     note: str = ""
+
+
+class Wording(Protocol):
+    """What the head of any report says."""
+
+    kind: str
+    number: str
+    edition: str
+    verdict: Verdict
+    score: str
+    reasons: list[str]
+
+    def statements(self) -> Sequence[str]: ...
+    def facts(self) -> list[tuple[str, str]]: ...
+    def rules(self) -> str: ...
 
 
 def worst_first(defects: list[DefectReport]) -> list[DefectReport]:
@@ -45,7 +65,8 @@ class Sheet:
         self.number = printable(roll.number)
         self.edition = f"Run {roll.run}" + (f", revision {revision}" if revision else "")
         self.verdict = record.grade.verdict
-        self.score = score_text(record.grade)
+        quality = record.grade.quality
+        self.score = (f"{QUALITIES[quality]}: " if quality else "") + score_text(record.grade)
         self.reasons = record.grade.reasons
 
     def along(self, metres: float) -> str:
@@ -60,14 +81,17 @@ class Sheet:
         narrowest = min((part.right_mm - part.left_mm for part in record.widths), default=0)
         unknown = any(not gap.length_known for gap in record.gaps)
         seen = (f"{kind} {f'{self.size(mm)} {size}' if mm else 'not shown'}" for kind, mm in style.smallest_mm.items())
+        closed = {"By hand": record.by_hand_m, "Cut out": record.cut_out_m}
         facts = {
             "Lot": roll.lot or "none given",
+            **{key.capitalize(): value for key in ORIGIN if (value := getattr(roll, key))},
             "Machine": roll.machine or "not recorded",
             "Style": record.style or "none",
             "Style version": f"{style.version}, at sensitivity {style.sensitivity:g}",
             "Classifier": ", ".join(style.classifiers) or "none",
             "Length": f"{self.along(record.length_m)} {length}" + (" and an unknown length" if unknown else ""),
             "Inspected": f"{self.along(record.inspected_m)} {length} across the full width",
+            **{key: f"{self.along(metres)} {length}" for key, metres in closed.items() if metres},
             "Width": f"{self.size(record.width_mm)} {size} mean, {self.size(narrowest)} {size} least",
             "Without cloth": f"{self.along(record.no_cloth_m)} {length}",
             "Left edge": self._edge(record.selvedges_mm[0]),
@@ -87,20 +111,47 @@ class Sheet:
         return f"{self.size(selvedge_mm)} {self.units.size} not inspected, but for holes"
 
     def rules(self) -> str:
-        rules, units = self.record.rules, self.units
-        per = f"per 100 {units.length}² of inspected cloth"
-        if self._four_point:
-            one, two, three = units.point_limits
-            holes = "4" if rules.every_hole_four else f"2 up to {units.small_hole} {units.size} and 4 above"
-            text = (
-                f"Four-point system: 1, 2 and 3 points up to {one}, {two} and {three} {units.size}, and 4 above; "
-                f"holes {holes}; at most 4 in any linear {units.length}. The limit is {rules.limit:g} {per}."
+        return " ".join([rules_text(self.record.rules), *self.record.notes])
+
+    def _decisions(self) -> list[tuple[str, str, str, str | None]]:
+        """What each is about, what was decided, by whom and when."""
+        record, length = self.record, self.units.length
+        places = {defect.number: defect.position_m for defect in record.defects}
+        closures = [
+            (
+                f"Gap {number} at {self.along(gap.start_m)} {length}",
+                f"{own.closed}: {own.note}" if own.note else own.closed,
+                own.name,
+                own.time,
             )
-        else:
-            text = f"The limits are {rules.limit:g} major and {rules.minor_limit:g} minor defects {per}."
-        if rules.longest_running is not None:
-            text += f" No defect may run for more than {rules.longest_running:g} {units.length}."
-        return " ".join([text, f"Gaps may cover {rules.gap_allowance_percent:g}% of the cloth.", *self.record.notes])
+            for number, gap in enumerate(record.gaps, 1)
+            if (own := gap.closure)
+        ]
+        reviews = [
+            (
+                f"Defect {own.defect} at {self.along(places[own.defect])} {length}",
+                f"{own.machine_class} {'dismissed' if own.review == 'dismissed' else f'reclassified as {own.class_}'}",
+                own.name,
+                own.time,
+            )
+            for own in record.overrides
+        ]
+        return [*closures, *reviews]
+
+    def signers(self) -> list[str]:
+        """Each person who closed a gap or overrode the machine, with the time of their last decision."""
+        last = {name: time for *_, name, time in sorted(self._decisions(), key=lambda decision: decision[3] or "")}
+        return [signature_text(*signature) for signature in last.items()]
+
+    def statements(self) -> list[str]:
+        """What a reader of the first page must know of people's part in the verdict."""
+        record = self.record
+        closed = Counter(gap.closure.closed for gap in record.gaps if gap.closure)
+        deeds = [f"{count_text(count, 'gap')} {how}" for how, count in closed.items()]
+        if record.overrides:
+            lower = "fail" if self.verdict == "pass" else "be below second quality"
+            deeds.append(f"{count_text(len(record.overrides), 'defect')} overruled, or the roll would {lower}")
+        return [f"Decided by people: {'; '.join(deeds)} ({'; '.join(self.signers())})."] if deeds else []
 
     def caption(self, defect: DefectReport) -> tuple[str, str]:
         place = f"{self.along(defect.position_m)} {self.units.length}"
@@ -117,12 +168,18 @@ class Sheet:
         classes = Counter(printable(defect.class_) for defect in record.defects if defect.counts)
         gaps = [
             (
+                str(number),
                 self.along(gap.start_m),
                 self.along(gap.end_m) if gap.length_known else "unknown",
                 f"{self.size(gap.from_mm)} to {self.size(gap.to_mm)}",
                 printable(gap.cause),
+                gap.closure.closed if gap.closure else "open",
             )
-            for gap in record.gaps
+            for number, gap in enumerate(record.gaps, 1)
+        ]
+        decisions = [
+            (about, printable(what), printable(name) or "no name given", (time or "").replace("T", " "))
+            for about, what, name, time in self._decisions()
         ]
         pieces = [
             (str(number), *reach(piece), piece.grade.verdict, score_text(piece.grade))
@@ -132,8 +189,10 @@ class Sheet:
             (str(family.family), *reach(family), self.along(family.period_m), str(len(family.defects)))
             for family in record.families
         ]
+        gap_headings = "Gap", *span, f"Across the view ({size})", "Cause", "State"
         plain: list[tuple[str, tuple[str, ...], str, list[tuple[str, ...]]]] = [
-            ("Gaps: cloth not inspected", (*span, f"Across the view ({size})", "Cause"), ">>><", [*gaps]),
+            ("Decided by people", ("About", "Decision", "Name", "Time"), "<<<<", [*decisions]),
+            ("Gaps: cloth that the cameras did not inspect", gap_headings, ">>>><<", [*gaps]),
             ("Pieces between seams", ("Piece", *span, "Verdict", "Score"), ">>><<", [*pieces]),
             ("Repeating defects", ("Repeat", *span, f"Period ({length})", "Defects"), ">>>>>", [*families]),
             ("Defects by class", ("Class", "Count"), "<>", [(name, str(n)) for name, n in classes.most_common()]),
@@ -176,6 +235,7 @@ def remarks(defect: DefectReport) -> str:
     notes = (
         "running" * defect.running,
         f"repeat {defect.family}" if defect.family else "",
+        defect.excused,
         "harmless" if defect.harmless and not review else "",
         "added" if defect.number < 0 and review == "confirmed" else review,
         f"was {printable(machine)}" if machine not in (None, defect.class_) else "",

@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 from weftscan.service.grading.rules import UNITS
 from weftscan.service.reports.schema import (
+    ClosureReport,
     DefectReport,
     GapReport,
     GradeReport,
@@ -13,20 +14,23 @@ from weftscan.service.reports.schema import (
 )
 from weftscan.service.text import printable, table
 
+QUALITIES = {"first": "First quality", "second": "Second quality", "reject": "Below second quality"}
+
 
 def score_text(grade: GradeReport) -> str:
     per = f"per 100 {UNITS[grade.units].length}²"
     if grade.scheme == "four-point":
-        return f"{_count(grade.points, 'point')}, {grade.points_per_100:.2f} {per}"
+        return f"{count_text(grade.points, 'point')}, {grade.points_per_100:.2f} {per}"
     rates = f"{grade.points_per_100:.2f} and {grade.minors_per_100:.2f} {per}"
     return f"{grade.points} major and {grade.minors} minor defects, {rates}"
 
 
 def grade_text(grade: GradeReport) -> str:
-    return "\n  ".join([f"Grade: {grade.verdict} ({score_text(grade)})", *grade.reasons])
+    quality = [QUALITIES[grade.quality].lower()] if grade.quality and grade.verdict == "fail" else []
+    return "\n  ".join([f"Grade: {grade.verdict} ({score_text(grade)})", *grade.reasons, *quality])
 
 
-def _count(number: int, thing: str) -> str:
+def count_text(number: int, thing: str) -> str:
     return f"{number} {thing}{'' if number == 1 else 's'}"
 
 
@@ -51,7 +55,17 @@ def gap_text(gap: GapReport) -> str:
     along = f"{gap.start_m:.3f} to {gap.end_m:.3f} m"
     if not gap.length_known:
         along = f"at {gap.start_m:.3f} m, of unknown length"
-    return f"{along}, {gap.from_mm:.0f} to {gap.to_mm:.0f} mm across: {gap.cause}"
+    closed = f"; {closure_text(gap.closure)}" if gap.closure else ""
+    return f"{along}, {gap.from_mm:.0f} to {gap.to_mm:.0f} mm across: {gap.cause}{closed}"
+
+
+def signature_text(name: str, time: str | None) -> str:
+    return ", ".join(filter(None, (printable(name) or "no name given", time and time.replace("T", " "))))
+
+
+def closure_text(closure: ClosureReport) -> str:
+    note = f": {printable(closure.note)}" if closure.note else ""
+    return f"{closure.closed} ({signature_text(closure.name, closure.time)}){note}"
 
 
 def _stats_text(stats: RunStats) -> str:
@@ -72,7 +86,7 @@ def roll_text(record: RollReport, most: int = 50) -> str:
     if record.no_cloth_m:
         size += f", {record.no_cloth_m:.2f} m with no cloth"
     lines = [printable(f"{record.source}, style {record.style}: {size}")]
-    lines.append(f"{_count(len(defects), 'defect')}, {_count(len(gaps), 'gap')}")
+    lines.append(f"{count_text(len(defects), 'defect')}, {count_text(len(gaps), 'gap')}")
     details = _defect_lines(defects, most) if defects else []
     details += [f"Gap {gap_text(gap)}" for gap in gaps[:most]] + _rest(gaps, most)
     details += [

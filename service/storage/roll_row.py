@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 
 from weftscan.service.grading.roll import LINE, StyleFacts
 from weftscan.service.grading.rules import METRIC, Rules
+from weftscan.service.model import Origin
 from weftscan.service.storage.store import Store, storable
 
 DEMO_MACHINE = "weftscan demo"
@@ -24,6 +25,8 @@ class RollRow:
     machine: str = ""  # empty: this machine has been given no name
     started: float = field(default_factory=lambda: time.time())
     id: int | None = None
+    origin: Origin = field(default_factory=Origin)
+    ordered_rules: Rules | None = None  # that its order chose; they take the place of the line's `rules`
 
     def insert(self, store: Store) -> int:
         """Call it within a transaction, and set `id` once that has been committed."""
@@ -36,7 +39,21 @@ class RollRow:
             (storable(self.source), *facts, *rest),
         ).fetchall()
         store.rename(roll_id, self.number, self.lot)
+        put_origin(store, roll_id, self.origin)
+        put_ordered_rules(store, roll_id, self.ordered_rules)
         return int(roll_id)
+
+
+def put_origin(store: Store, roll_id: int, origin: Origin) -> None:
+    query = 'UPDATE rolls SET ("order", customer, loom, shift) = (?, ?, ?, ?) WHERE id = ?'
+    store.db.execute(query, (*map(storable, origin.origin().values()), roll_id))
+
+
+def put_ordered_rules(store: Store, roll_id: int, rules: Rules | None) -> None:
+    """With None, the roll returns to the rules that the line had when it started."""
+    query = """UPDATE rolls SET rules = coalesce(?1, line_rules, rules),
+        line_rules = iif(?1 IS NULL, NULL, coalesce(line_rules, rules)) WHERE id = ?2"""
+    store.db.execute(query, (rules and json.dumps(asdict(rules)), roll_id))
 
 
 def default_machine(store: Store) -> str:

@@ -12,10 +12,10 @@ from typing import Any, Literal, Self
 from weftscan.drivers.images import decode_image
 from weftscan.drivers.source import Scale
 from weftscan.errors import InputError
-from weftscan.service.grading.grade import Grade, Verdict, grade_roll
-from weftscan.service.grading.roll import LINE, Entry, Roll, State, Stretch, StyleFacts, unnumbered
+from weftscan.service.grading.grade import Grade, Quality, Verdict, grade_roll
+from weftscan.service.grading.roll import LINE, Closure, Entry, Roll, State, Stretch, StyleFacts, unnumbered
 from weftscan.service.grading.rules import Rules
-from weftscan.service.model import Box, DefectKind, Gap, Picture
+from weftscan.service.model import ORIGIN, Box, DefectKind, Gap, Origin, Picture
 from weftscan.service.storage.class_list import ClassList
 from weftscan.service.storage.database import connect, explain, is_damage
 from weftscan.service.storage.width_log import settle
@@ -25,7 +25,8 @@ HEADER = """
     SELECT id, number, run, lot, style, style_version, state, started, ended, lines * mm_per_line / 1000 AS length_m,
            (SELECT coalesce(sum(count), 0) FROM class_counts WHERE roll = id) AS defects, points, points_per_100,
            iif(state = 'ended' AND graded < changes AND verdict = 'pass', 'incomplete', verdict) AS verdict,
-           held, machine, revision, changes,
+           iif(state = 'ended' AND graded < changes AND verdict = 'pass', NULL, quality) AS quality,
+           held, machine, revision, changes, "order", customer, loom, shift,
            json_extract(rules, '$.scheme') AS scheme, json_extract(rules, '$.units') AS units,
            (SELECT json_group_array(DISTINCT number) FROM certificates WHERE roll = id AND number != rolls.number)
                AS earlier_numbers
@@ -34,8 +35,10 @@ NUMBERS = """(SELECT id, number, run, 1 AS present FROM rolls
     UNION ALL SELECT roll, number, run, 0 FROM certificates)"""  # all that a roll has, or was certified under
 ENTRY = """
     SELECT number, x, line, width, lines, peak_x, peak_line, score, detectors, plain_name, left_px, right_px,
-           growing, file, guess, confidence, harmless, review, reviewed_name, reviewer
+           growing, file, guess, confidence, harmless, review, reviewed_name, reviewer, reviewed
     FROM defects"""
+GAP = "x, line, width, lines, cause, length_known"
+SEARCHED = " || char(10) || ".join(("number", "lot", "style", '"order"', "customer", "loom"))
 ORDERS = {"position": "line, x, number", "worst": "score DESC, number", "newest": "line DESC, number DESC"}
 WITHIN = "started >= coalesce(:since, started) AND started <= coalesce(:until, started)"
 
@@ -44,8 +47,8 @@ class NotFound(InputError):
     """No such roll, defect or revision."""
 
 
-@dataclass(frozen=True, slots=True)
-class Header:
+@dataclass(frozen=True)
+class Header(Origin):
     """A roll in the history. Its grade is the one last worked out by `Store.regrade`."""
 
     id: int
@@ -62,6 +65,7 @@ class Header:
     points: int
     points_per_100: float
     verdict: Verdict
+    quality: Quality | None
     held: bool
     machine: str | None
     revision: int
@@ -89,6 +93,10 @@ def _entry(row: sqlite3.Row) -> Entry:
         number, box, peak_x, peak_line, score, found_by, plain_name, (left, right), bool(growing), file,
         guess, confidence, bool(harmless), *review,
     )  # fmt: skip
+
+
+def _gap(row: sqlite3.Row) -> Gap:
+    return Gap(Box(*row[:4]), row["cause"], bool(row["length_known"]))
 
 
 class Store:
@@ -139,8 +147,10 @@ class Store:
             query = """SELECT line, lines, kind, left_px, right_px, left_selvedge_px, right_selvedge_px
                 FROM stretches WHERE roll = ? ORDER BY line"""
             stretches = tuple(Stretch(*values) for values in self.db.execute(query, (roll_id,)))
-            query = "SELECT x, line, width, lines, cause, length_known FROM gaps WHERE roll = ? ORDER BY number"
-            gaps = tuple(Gap(Box(*gap[:4]), gap[4], bool(gap[5])) for gap in self.db.execute(query, (roll_id,)))
+            query = f"SELECT {GAP} FROM gaps WHERE roll = ? ORDER BY number"
+            gaps = tuple(map(_gap, self.db.execute(query, (roll_id,))))
+            query = f"SELECT {GAP}, closed, name, time, note FROM closures WHERE roll = ?"
+            closures = {_gap(each): Closure(*each[6:]) for each in self.db.execute(query, (roll_id,))}
             listed = tuple(self.entries(roll_id)) if entries else ()
         facts, rules = json.loads(row["style_facts"]), json.loads(row["rules"])
         return Roll(
@@ -148,8 +158,9 @@ class Store:
             row["lines"],
             *settle(stretches, gaps, row["width_px"]),
             listed,
-            Rules(**rules | {"holes": tuple(rules["holes"])}),
-            **{key: row[key] for key in ("source", "id", "number", "run", "lot", "state", "started", "ended")},
+            Rules.from_stored(rules),
+            closures=closures,
+            **{key: row[key] for key in ("source", "id", "number", "run", "lot", "state", "started", "ended", *ORIGIN)},
         )
 
     def search(
@@ -162,10 +173,10 @@ class Store:
         limit: int = 50,
         offset: int = 0,
     ) -> list[Header]:
-        """Rolls with `text` in their number, lot or style, or in a number that they were certified under."""
+        """Rolls with `text` in their lot, style, order, customer or loom, or in any number that they have had."""
         self.db.create_function("fold", 1, str.casefold, deterministic=True)
         query = f"""{HEADER}
-            WHERE (:text = '' OR instr(fold(number || char(10) || lot || char(10) || style), :text)
+            WHERE (:text = '' OR instr(fold({SEARCHED}), :text)
                    OR EXISTS (SELECT 1 FROM certificates WHERE roll = id AND number != rolls.number
                               AND instr(fold(number), :text)))
               AND :style IN ('', style) AND :verdict IN ('', verdict) AND {WITHIN}
@@ -269,9 +280,9 @@ class Store:
             changes, roll = self.row(roll_id)["changes"], self.roll(roll_id)
         grade = grade_roll(roll)
         self.db.execute(
-            """UPDATE rolls SET graded = ?1, points = ?2, points_per_100 = ?3, verdict = ?4
-            WHERE id = ?5 AND graded < ?1""",
-            (changes, grade.points, grade.points_per_100, grade.verdict, roll_id),
+            """UPDATE rolls SET graded = ?1, points = ?2, points_per_100 = ?3, verdict = ?4, quality = ?5
+            WHERE id = ?6 AND graded < ?1""",
+            (changes, grade.points, grade.points_per_100, grade.verdict, grade.quality, roll_id),
         )
         return grade
 

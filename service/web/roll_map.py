@@ -54,7 +54,7 @@ def roll_map(store: Store, roll_id: int, from_m: float | None, to_m: float | Non
         units=roll.rules.units,
         web_mm=width_px * scale.mm_per_px,
         edges=edges,
-        gaps=[report_gap(gap, scale) for gap in roll.gaps if gap.box.end_line >= first and gap.box.line < end],
+        gaps=[report_gap(gap, roll) for gap in roll.gaps if gap.box.end_line >= first and gap.box.line < end],
         marks=[map_mark(entry, scale) for entry in entries[:MOST_MARKS]],
         thinned=len(entries) > MOST_MARKS,
     )

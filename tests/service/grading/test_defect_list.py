@@ -2,7 +2,7 @@ import pytest
 
 from weftscan.errors import InputError
 from weftscan.service.grading.defect_list import read_marks
-from weftscan.service.grading.grade import Mark
+from weftscan.service.grading.marks import Mark
 
 HEADER = "position,length,width,class\n"
 

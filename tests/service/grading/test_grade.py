@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from weftscan.errors import InputError
 from weftscan.service.grading.coverage import Cloth
-from weftscan.service.grading.grade import Mark, grade
+from weftscan.service.grading.grade import grade
+from weftscan.service.grading.marks import Mark
 from weftscan.service.grading.rules import IMPERIAL, METRIC, load_rules, rule_names
 
 CLOTH = Cloth(100, 1500)
