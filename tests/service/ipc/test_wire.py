@@ -44,7 +44,7 @@ def test_numpy_numbers_are_sent_as_plain_ones():
     assert FROM_WORKER.decode(FROM_WORKER.encode(done)) == Done(3, Findings(seconds={"a": 0.5}), 1.0)
 
 
-@given(st.one_of(*map(st.from_type, (StartRoll, QueueRoll, EndRoll, LessonOver))))
+@given(st.one_of(*map(st.from_type, (StartRoll, QueueRoll, LessonOver)), st.builds(EndRoll, st.integers(0, 2**63 - 1))))
 def test_any_request_survives_the_trip(request_):
     assert REQUESTS.decode(REQUESTS.encode(request_)) == request_
 

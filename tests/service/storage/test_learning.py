@@ -84,7 +84,7 @@ def test_a_defect_that_a_crash_cut_short_is_not_excused(store, loom):
     loom.commit(
         RollWriter.start(store, loom.style), loom.band(0, replace(loom.defect(1, 240, growing=True), harmless=True))
     )
-    RollWriter.resume(store, 1, "service stopped")
+    RollWriter.resume(store, 1, "service stopped").commit()
     assert store.entry(1, 1).counts
 
 
