@@ -77,7 +77,7 @@ def _check_seen(entry: Entry, seen: Seen, verdict: Review | None) -> None:
     if entry.review and (entry.review, folded(entry.name)) != (seen.review, folded(seen.name)):
         done = f"confirmed as {entry.name}" if entry.counts else "dismissed"
         raise Conflict(f"defect {entry.label} has just been {done} by {entry.reviewer or 'somebody else'}")
-    if seen.review and not entry.review:
+    if verdict and seen.review and not entry.review:
         raise Conflict(f"the review of defect {entry.label} has just been taken back")
 
 

@@ -81,8 +81,8 @@ def storable(text: str) -> str:
 
 
 def _header(row: sqlite3.Row) -> Header:
-    values: dict[str, Any] = {"held": bool(row["held"]), "earlier_numbers": json.loads(row["earlier_numbers"])}
-    return Header(**dict(row) | values)
+    values: dict[str, Any] = dict(row) | {"held": bool(row["held"])}
+    return Header(**values | {"earlier_numbers": json.loads(row["earlier_numbers"])})
 
 
 def _entry(row: sqlite3.Row) -> Entry:

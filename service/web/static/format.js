@@ -31,12 +31,43 @@ export const verdict = (name) => chip(sentence(name), VERDICT_TONES[name]);
 export const rollVerdict = (roll) =>
   roll.state === "ended" ? verdict(roll.verdict) : chip(sentence(roll.state), "info");
 
-export function rate(grade) {
-  const what = grade.scheme === "four-point" ? "points" : "majors";
-  return `${number(grade.points_per_100, 1)} ${what} per 100 ${grade.units === "metric" ? "m²" : "yd²"}`;
+const UNITS = {
+  metric: { lengthUnit: "m", sizeUnit: "mm", metres: 1, mm: 1, sizeDigits: 0, smallSize: 10 },
+  imperial: { lengthUnit: "yd", sizeUnit: "in", metres: 0.9144, mm: 25.4, sizeDigits: 2, smallSize: 0.5 },
+};
+
+/** How a roll's rules speak. It takes a header, a grade or a map; the API's figures are always metric. */
+export function terms({ units = "metric", scheme = "four-point" } = {}) {
+  const { lengthUnit, sizeUnit, metres, mm, sizeDigits } = UNITS[units];
+  const side = (millimetres) => number(millimetres / mm, sizeDigits);
+  const counted = scheme === "four-point" ? "points" : "majors";
+  return {
+    ...UNITS[units],
+    counted,
+    penalty: scheme === "four-point" ? "Points" : "Rank",
+    per100: `${sentence(counted)} / 100 ${lengthUnit}²`,
+    inLengthUnits: (length) => length / metres,
+    length: (length, digits = 2) => `${number(length / metres, digits)} ${lengthUnit}`,
+    across: (millimetres) => `${side(millimetres)} ${sizeUnit}`,
+    size: (defect) => `${side(defect.length_mm)} × ${side(defect.width_mm)} ${sizeUnit}`,
+  };
 }
 
-export function colour(name) {
+/** Of a grade, or of a header, which knows no minors. */
+export function rate(grade) {
+  const { counted, lengthUnit } = terms(grade);
+  const minors = grade.minors == null ? "" : ` and ${number(grade.minors_per_100, 1)} minors`;
+  return `${number(grade.points_per_100, 1)} ${counted}${minors} per 100 ${lengthUnit}²`;
+}
+
+/** The least of 1, 2, 5, 10, 20 and so on, or of their tenths, that is not below `rough`. */
+export function roundStep(rough) {
+  const power = 10 ** Math.floor(Math.log10(rough));
+  return power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+}
+
+export function colour(spelling) {
+  const name = spelling.toLowerCase();
   const hash = [...name].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 9973, 0);
   return CLASS_COLOURS.get(name) ?? OTHER_COLOURS[hash % OTHER_COLOURS.length];
 }

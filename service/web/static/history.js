@@ -1,20 +1,25 @@
 // The rolls that have run, with a search.
 
-import { get, oneAtATime, quietly } from "./api.js";
-import { choice, empty, fill, h, table } from "./dom.js";
-import { listen } from "./feed.js";
-import { chip, moment, number, rollName, rollVerdict } from "./format.js";
+import { get, oneAtATime } from "./api.js";
+import { choice, empty, fill, h, onChange, table } from "./dom.js";
+import { chip, moment, number, rollName, rollVerdict, terms } from "./format.js";
 import { button } from "./forms.js";
+import { poll } from "./poll.js";
 
 const PAGE = 50;
+const identity = (roll) => [
+  h("a", { href: `#/rolls/${roll.id}` }, rollName(roll)),
+  roll.held && chip("Held", ""),
+  roll.earlier_numbers.length > 0 && h("small", ` was ${roll.earlier_numbers.join(", ")}`),
+];
 const COLUMNS = [
-  ["Roll", (roll) => [h("a", { href: `#/rolls/${roll.id}` }, rollName(roll)), roll.held && chip("Held", "")], "wide"],
+  ["Roll", identity, "wide"],
   ["Lot", (roll) => roll.lot || "–", "wide"],
   ["Style", (roll) => roll.style || "–", "wide"],
   ["Started", (roll) => moment(roll.started)],
-  ["Length", (roll) => `${number(roll.length_m, 1)} m`, "number"],
+  ["Length", (roll) => terms(roll).length(roll.length_m, 1), "number"],
   ["Defects", (roll) => number(roll.defects), "number"],
-  ["Points per 100", (roll) => number(roll.points_per_100, 1), "number"],
+  ["Grade", (roll) => [number(roll.points_per_100, 1), h("small", ` ${terms(roll).per100.toLowerCase()}`)], "number"],
   ["Verdict", rollVerdict],
 ];
 const query = { text: "", verdict: "", offset: 0 }; // kept while a roll is looked at
@@ -23,18 +28,22 @@ export async function historyPage(signal) {
   const list = h("div.scroll");
   const paging = h("div.actions.paging");
   const change = (values) => load(Object.assign(query, { offset: 0 }, values));
-  const load = oneAtATime(async () => {
-    const rolls = await get("rolls", { ...query, limit: PAGE + 1 });
-    const open = (roll) => ({ onclick: () => (location.hash = `#/rolls/${roll.id}`) });
-    fill(list, rolls.length ? table(COLUMNS, rolls.slice(0, PAGE), open) : empty("No roll matches"));
+  const open = (roll) => ({ onclick: () => (location.hash = `#/rolls/${roll.id}`) });
+  const showRolls = onChange((rolls) => fill(list, rolls.length ? table(COLUMNS, rolls, open) : empty("No roll matches")));
+  const showPaging = onChange(([newer, older]) =>
     fill(
       paging,
-      query.offset > 0 && button("Newer", () => change({ offset: query.offset - PAGE })),
-      rolls.length > PAGE && button("Older", () => change({ offset: query.offset + PAGE })),
-    );
+      newer && button("Newer", () => change({ offset: Math.max(query.offset - PAGE, 0) }), ".repeats"),
+      older && button("Older", () => change({ offset: query.offset + PAGE }), ".repeats"),
+    ),
+  );
+  const load = oneAtATime(async () => {
+    const rolls = await get("rolls", { ...query, limit: PAGE + 1 });
+    showRolls(rolls.slice(0, PAGE));
+    showPaging([query.offset > 0, rolls.length > PAGE]);
   });
   await load();
-  listen("news", ({ kind }) => kind.startsWith("roll") && load().catch(quietly), signal);
+  poll(load, signal);
   const search = h("input", {
     type: "search",
     value: query.text,

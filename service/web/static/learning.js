@@ -1,22 +1,17 @@
 // Shows what learning from review would do to a style, and saves it if the operator agrees.
 
 import { send } from "./api.js";
-import { facts, h, notify } from "./dom.js";
+import { facts, h } from "./dom.js";
 import { number } from "./format.js";
 import { ask } from "./forms.js";
 
-export async function askToLearn(style, whenSaved) {
-  const learn = (save) => send("POST", "styles/learn", { name: style.name, save });
-  const { forecast } = await learn(false);
+export async function askToLearn(style, save) {
+  const { forecast } = await send("POST", "styles/learn", { name: style.name, save: false });
   const share = (part, whole) => `${number(part)} of ${number(whole)}`;
   ask(
     "Learn from review",
     `Save as version ${style.version + 1}`,
-    async () => {
-      const { saved } = await learn(true);
-      notify(`Version ${saved.version} is saved, and applies from the next roll`);
-      await whenSaved();
-    },
+    save,
     h("p", "Marks like the dismissed ones will stay listed, but neither score nor raise an alarm."),
     facts([
       ["Dismissed, would go quiet", share(forecast.dismissed_quiet, forecast.dismissed)],

@@ -1,17 +1,15 @@
-// The defect map: metres along the roll from left to right, millimetres across the web downwards.
+// The defect map: along the roll from left to right, and across the web downwards, in the units of its rules.
 
 import { surface } from "./canvas.js";
 import { fill, h, onChange } from "./dom.js";
-import { className, colour, number } from "./format.js";
+import { className, colour, roundStep, terms } from "./format.js";
 
 const INK = { text: "#93a1b3", grid: "#ffffff12", web: "#0d1117", cloth: "#27323f", edge: "#66788e", gap: "#ffc145" };
-const REACH_PX = 14;
+const REACH_PX = 20; // so that the smallest mark is a target of 40 px
 const MOST_IN_LEGEND = 8;
 
 function ticks(from, to, most) {
-  const rough = (to - from) / Math.max(most, 1);
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+  const step = roundStep((to - from) / Math.max(most, 1));
   const first = Math.ceil(from / step);
   return Array.from({ length: Math.floor(to / step) - first + 1 }, (_, index) => +((first + index) * step).toFixed(3));
 }
@@ -92,23 +90,24 @@ export function defectMap(pick) {
     const { map, from = 0, to = Math.max(map.length_m, 0.1), selected, gained = [], lost = new Set(), picture } = view;
     const font = parseFloat(getComputedStyle(element).fontSize) * 0.8;
     const plot = { left: font * 5.4, top: font * 0.6, width: width - font * 7.2, height: height - font * 2.6 };
-    const x = (metres) => plot.left + ((metres - from) / (to - from)) * plot.width;
-    const y = (mm) => plot.top + (mm / map.web_mm) * plot.height;
+    const x = (position) => plot.left + ((position - from) / (to - from)) * plot.width;
+    const y = (place) => plot.top + (place / map.web_mm) * plot.height;
     placeAt = (px, py) => ({
       position_m: from + ((px - plot.left) / plot.width) * (to - from),
       across_mm: ((py - plot.top) / plot.height) * map.web_mm,
     });
-    const along = ticks(from, to, plot.width / (font * 6));
-    const across = ticks(0, map.web_mm, plot.height / (font * 2.6));
+    const { lengthUnit, sizeUnit, metres, mm, length: lengthText } = terms(map);
+    const along = ticks(from / metres, to / metres, plot.width / (font * 6));
+    const across = ticks(0, map.web_mm / mm, plot.height / (font * 2.6));
     Object.assign(context, {
       font: `${font}px system-ui, sans-serif`,
       fillStyle: INK.text,
       textBaseline: "middle",
       textAlign: "center",
     });
-    for (const metres of along) context.fillText(`${metres} m`, x(metres), height - font * 0.7);
+    for (const tick of along) context.fillText(`${tick} ${lengthUnit}`, x(tick * metres), height - font * 0.7);
     context.textAlign = "right";
-    for (const mm of across) context.fillText(`${mm} mm`, plot.left - font * 0.6, y(mm));
+    for (const tick of across) context.fillText(`${tick} ${sizeUnit}`, plot.left - font * 0.6, y(tick * mm));
 
     context.rect(plot.left, plot.top, plot.width, plot.height);
     context.clip();
@@ -117,8 +116,8 @@ export function defectMap(pick) {
     drawCloth(context, map, x, y);
     if (picture) drawPicture(context, picture, plot);
     context.fillStyle = INK.grid;
-    for (const metres of along) context.fillRect(Math.round(x(metres)), plot.top, 1, plot.height);
-    for (const mm of across) context.fillRect(plot.left, Math.round(y(mm)), plot.width, 1);
+    for (const tick of along) context.fillRect(Math.round(x(tick * metres)), plot.top, 1, plot.height);
+    for (const tick of across) context.fillRect(plot.left, Math.round(y(tick * mm)), plot.width, 1);
     drawGaps(context, map, x, y);
 
     const least = font * (map.marks.length + gained.length > 300 ? 0.45 : 0.9);
@@ -143,7 +142,7 @@ export function defectMap(pick) {
         context.roundRect(box[0] - 5, box[1] - 5, long + 10, wide + 10, least);
         context.stroke();
       }
-      return { id, box, title: `${name} at ${number(position, 2)} m` };
+      return { id, box, title: `${name} at ${lengthText(position)}` };
     };
     for (const mark of gained) draw(mark, true);
     spots = map.marks.toReversed().map((mark) => draw(mark, false));

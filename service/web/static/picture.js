@@ -1,15 +1,24 @@
 import { url } from "./api.js";
-import { empty, svg } from "./dom.js";
+import { empty, h, svg } from "./dom.js";
+import { roundStep } from "./format.js";
 
 const MARGIN_PX = 5;
 
+/** A round length across the cloth. The picture is fitted into its container, and the bar shrinks with it. */
+function scaleBar({ width, height }, mmPerPx, { mm, sizeUnit }) {
+  const length = +roundStep((Math.max(width, height) * mmPerPx) / mm / 8).toPrecision(1);
+  const style = { width: `calc(${(length * mm) / mmPerPx} * min(100cqw / ${width}, 100cqh / ${height}))` };
+  return h("div.scale", h("i", { style }), `${length} ${sizeUnit}`);
+}
+
 /** A defect's picture, with its outline or else its box. It takes the API's detail of a defect. */
-export async function markedPicture(rollId, defect) {
+export async function markedPicture(rollId, defect, words) {
   if (!defect.picture_px)
     return empty(defect.number < 0 ? "Added by a person, so there is no picture" : "No picture is kept");
   const image = new Image();
   image.src = url(`rolls/${rollId}/defects/${defect.number}/picture`, { size: defect.box_px.join("-") });
   await image.decode().catch(() => {});
+  if (!image.naturalWidth) return empty("The picture could not be loaded");
   const [left, top] = defect.picture_px;
   const [x, y, width, height] = defect.box_px;
   const mark =
@@ -23,9 +32,10 @@ export async function markedPicture(rollId, defect) {
           rx: 2,
         });
   const whole = { width: image.naturalWidth, height: image.naturalHeight };
-  return svg(
+  const picture = svg(
     "svg",
     { viewBox: `0 0 ${whole.width} ${whole.height}`, role: "img", "aria-label": `Picture of the ${defect.class}` },
     svg("svg", whole, svg("image", { href: image.src, ...whole }), mark),
   );
+  return [picture, scaleBar(whole, defect.mm_per_px, words)];
 }

@@ -1,27 +1,120 @@
 // One roll: its grade, its map and its certificates.
 
 import { bitmap, get, oneAtATime, quietly, send, url } from "./api.js";
-import { empty, facts, fill, h, panel, sentence, table } from "./dom.js";
-import { listen } from "./feed.js";
-import { VERDICT_TONES, moment, number, rate, rollName, rollVerdict, styleName, verdict } from "./format.js";
+import { empty, facts, fill, h, onChange, panel, sentence, table } from "./dom.js";
+import { VERDICT_TONES, chip, moment, number, rate, rollName, rollVerdict, styleName, terms, verdict } from "./format.js";
 import { ask, button, field } from "./forms.js";
 import { defectMap } from "./map.js";
+import { poll, watchRoll } from "./poll.js";
 
 const CLOSE_UP_M = 10;
 const MOST_GAPS = 200;
 
+/** Without a revision, it is of the record as it stands. */
+function certificateLink(id, text, format, revision, kind = "") {
+  const opening = format === "html" ? { target: "_blank" } : { download: true };
+  return h(`a${kind}`, { href: url(`rolls/${id}/certificate`, { format, revision }), ...opening }, text);
+}
+
+/** Once the record has changed, the next revision heads the list: asking for it issues it. */
+function certificateTable(id, ended, revisions) {
+  if (!ended) return empty("Issued when the roll ends");
+  const rows = revisions.toSorted((a, b) => b.revision - a.revision);
+  if (!rows[0]?.current) rows.unshift({ current: true });
+  const standing = (row) => (row.current ? row.verdict && verdict(row.verdict) : chip(`Superseded ${row.verdict}`, ""));
+  const links = ({ current, revision }) =>
+    ["pdf", "html", "csv", "json"].map((format) =>
+      certificateLink(id, format.toUpperCase(), format, current ? null : revision),
+    );
+  return table(
+    [
+      ["No.", ({ revision }) => revision ?? "Next", "number"],
+      ["Issued", ({ issued }) => (issued ? moment(issued) : "When asked for")],
+      ["Verdict", standing],
+      ["", (row) => h("span.links", links(row))],
+    ],
+    rows,
+  );
+}
+
+function gapTable(gaps, words) {
+  const columns = [
+    ["From", (gap) => words.length(gap.start_m), "number"],
+    ["Length", (gap) => (gap.length_known ? words.length(gap.end_m - gap.start_m) : "unknown"), "number"],
+    ["Cause", (gap) => sentence(gap.cause), "wide"],
+  ];
+  return gaps.length ? table(columns, gaps) : empty("No gaps");
+}
+
+function outcome({ header, grade, inspected_m: inspected, width_mm: width }, words) {
+  const counted = (count, what) => `${number(count)} ${what}${count === 1 ? "" : "s"}`;
+  const cost =
+    grade.minors == null
+      ? `, for ${counted(grade.points, "point")}`
+      : `: ${counted(grade.points, "major")}, ${counted(grade.minors, "minor")}`;
+  return [
+    h(
+      "div.outcome",
+      h("strong", { "data-tone": VERDICT_TONES[grade.verdict] }, sentence(grade.verdict)),
+      !grade.reasons.some((reason) => reason.includes("per 100")) && h("span", rate(grade)),
+      grade.reasons.map((reason) => h("p.note", sentence(reason))),
+    ),
+    facts([
+      ["Style", styleName(header)],
+      ["Lot", header.lot || "–"],
+      ["Started", moment(header.started)],
+      ["Rules", grade.rules],
+      ["Machine", header.machine ?? "–"],
+      ["Length", words.length(header.length_m)],
+      ["Inspected", words.length(inspected)],
+      ["Width", words.across(width)],
+      ["Defects", number(header.defects) + cost],
+    ]),
+  ];
+}
+
+/** Another roll's number is taken only with a tick, which is offered once the daemon has refused it. */
+function askToRename(seen, change) {
+  const tick = h("input", { type: "checkbox", name: "rerun" });
+  const rerun = h("label.check", { hidden: true }, tick, "It is the same roll, inspected again");
+  const withdraw = () => ((rerun.hidden = true), (tick.checked = false));
+  const save = ({ number, lot }) =>
+    change({ number, lot, seen, rerun: tick.checked }).catch((error) => {
+      if (error.message.includes("rerun")) rerun.hidden = false;
+      throw error;
+    });
+  const identity = { name: "number", value: seen.number, required: true, maxlength: 200, oninput: withdraw };
+  ask(
+    "Correct the roll's identity",
+    "Save",
+    save,
+    field("Roll number", h("input", { ...identity, onfocus: ({ target }) => target.select() })),
+    field("Lot", h("input", { name: "lot", value: seen.lot, maxlength: 200 })),
+    rerun,
+  );
+}
+
 export async function rollPage(signal, id) {
   const path = `rolls/${id}`;
-  const [summary, grading, certificates, gaps, zoom] = [
-    "div.summary",
-    "section.panel.grading",
-    "div.scroll",
-    "div.scroll",
-    "div.tools",
-  ].map((selector) => h(selector));
+  const words = terms(await get(`${path}/header`));
+  const [title, actions, grading] = [h("div.title"), h("div.actions"), h("section.panel.grading")];
+  const [certificates, gaps, zoom] = [h("div.scroll"), h("div.scroll"), h("div.tools")];
+  let header = null;
   let record = null;
+  let closeFrom = null; // where the close-up begins, while one is shown
 
-  async function closeUp(from) {
+  const showZoom = onChange((close) =>
+    fill(
+      zoom,
+      close
+        ? button("Whole roll", () => showMap((closeFrom = null)))
+        : h("span.note", "Click a defect to review it, or the cloth to see it"),
+    ),
+  );
+  const showMap = oneAtATime(async () => {
+    const from = closeFrom;
+    showZoom(from != null);
+    if (from == null) return map.show(record);
     const to = Math.min(from + CLOSE_UP_M, record.length_m);
     const part = { from_m: from, to_m: to };
     const [near, picture] = await Promise.all([
@@ -29,132 +122,53 @@ export async function rollPage(signal, id) {
       bitmap(`${path}/overview`, part).catch(quietly),
     ]);
     map.show(near, { from, to, picture });
-    fill(zoom, button("Whole roll", showWhole));
-  }
-
-  function showWhole() {
-    map.show(record);
-    fill(zoom, h("span.note", "Click a defect to review it, or the cloth to see it"));
-  }
-
+  });
   const map = defectMap((defect, { position_m: at }) => {
     if (defect) location.hash = `#/review/${id}/${defect}`;
-    else if (record.length_m) closeUp(Math.max(Math.min(at - CLOSE_UP_M / 2, record.length_m - CLOSE_UP_M), 0));
+    else if (record.length_m)
+      showMap((closeFrom = Math.max(Math.min(at - CLOSE_UP_M / 2, record.length_m - CLOSE_UP_M), 0)));
   });
 
-  const link = (text, format, revision, kind = "") =>
-    h(
-      `a${kind}`,
-      {
-        href: url(`${path}/certificate`, { format, revision }),
-        ...(format === "html" ? { target: "_blank" } : { download: true }),
-      },
-      text,
-    );
+  // The buttons are made once, so that none is replaced under a finger while the roll runs.
   const change = (values) => send("PATCH", path, values).then(load);
-
-  function askToRename(header) {
-    ask(
-      "Correct the roll's identity",
-      "Save",
-      change,
-      field("Roll number", h("input", { name: "number", value: header.number, required: true, maxlength: 200 })),
-      field("Lot", h("input", { name: "lot", value: header.lot, maxlength: 200 })),
-    );
-  }
+  const hold = button("", () => change({ held: !header.held }), ".operator");
+  const review = h("a.button", { href: `#/review/${id}` });
+  const download = certificateLink(id, "", "pdf", null, ".button.primary");
+  const rename = () => askToRename({ number: header.number, lot: header.lot }, change);
+  fill(actions, button("Rename", rename, ".operator"), hold, review, download);
+  const showLabels = onChange((labels) => [hold, review, download].map((control, at) => fill(control, labels[at])));
+  const showCertificates = onChange((issued) => fill(certificates, certificateTable(id, ...issued)));
+  const loadCertificates = async () => showCertificates([header.state === "ended", await get(`${path}/certificates`)]);
+  const showGaps = onChange((listed) => fill(gaps, gapTable(listed, words)));
 
   const load = oneAtATime(async () => {
-    const [roll, revisions, fresh] = await Promise.all([get(path), get(`${path}/certificates`), get(`${path}/map`)]);
-    const { header, grade } = roll;
-    record = fresh;
-    showWhole();
+    const [roll, fresh] = await Promise.all([get(path), get(`${path}/map`)]);
+    [header, record] = [roll.header, fresh];
+    const { state, earlier_numbers: earlier } = header;
     fill(
-      summary,
+      title,
       h("h1", "Roll ", rollName(header)),
-      header.state !== "ended" && rollVerdict(header),
-      h(
-        "div.actions",
-        button("Rename", () => askToRename(header), ".operator"),
-        button(header.held ? "Release hold" : "Hold", () => change({ held: !header.held }), ".operator"),
-        h("a.button", { href: `#/review/${id}` }, roll.unreviewed ? `Review ${number(roll.unreviewed)}` : "Review"),
-        link(header.state === "ended" ? "Download certificate" : "Download draft", "pdf", null, ".button.primary"),
-      ),
+      state !== "ended" && rollVerdict(header),
+      earlier.length > 0 && h("small", `was ${earlier.join(", ")}`),
     );
-    fill(
-      grading,
-      h(
-        "div.outcome",
-        h("strong", { "data-tone": VERDICT_TONES[grade.verdict] }, sentence(grade.verdict)),
-        !grade.reasons.some((reason) => reason.includes("per 100")) && h("span", rate(grade)),
-        grade.reasons.map((reason) => h("p.note", sentence(reason))),
-      ),
-      facts([
-        ["Style", styleName(header)],
-        ["Lot", header.lot || "–"],
-        ["Started", moment(header.started)],
-        ["Rules", grade.rules],
-        ["Length", `${number(header.length_m, 2)} m`],
-        ["Inspected", `${number(roll.inspected_m, 2)} m`],
-        ["Width", `${number(roll.width_mm)} mm`],
-        ["Defects", `${number(header.defects)}, for ${number(grade.points)} points`],
-      ]),
-    );
-    fill(
-      certificates,
-      revisions.length
-        ? table(
-            [
-              ["No.", ({ revision }) => revision, "number"],
-              ["Issued", ({ issued }) => moment(issued)],
-              ["Verdict", (revision) => verdict(revision.verdict)],
-              [
-                "",
-                ({ revision }) =>
-                  h(
-                    "span.links",
-                    ["pdf", "html", "csv", "json"].map((format) => link(format.toUpperCase(), format, revision)),
-                  ),
-              ],
-            ],
-            revisions.toSorted((a, b) => b.revision - a.revision),
-          )
-        : empty(header.state === "ended" ? "The certificate is being made" : "Issued when the roll ends"),
-    );
-    fill(
-      gaps,
-      record.gaps.length
-        ? table(
-            [
-              ["From", (gap) => `${number(gap.start_m, 2)} m`, "number"],
-              ["Length", (gap) => (gap.length_known ? `${number(gap.end_m - gap.start_m, 2)} m` : "unknown"), "number"],
-              ["Cause", (gap) => sentence(gap.cause), "wide"],
-            ],
-            record.gaps.slice(0, MOST_GAPS),
-          )
-        : empty("No gaps"),
-    );
-    known = { state: header.state, revisions: revisions.length };
+    showLabels([
+      header.held ? "Release hold" : "Hold",
+      roll.unreviewed ? `Review ${number(roll.unreviewed)}` : "Review",
+      state === "ended" ? "Download certificate" : "Download draft",
+    ]);
+    fill(grading, outcome(roll, words));
+    showGaps(record.gaps.slice(0, MOST_GAPS));
+    await Promise.all([showMap(), loadCertificates()]);
   });
 
-  let known;
   await load();
-  // Certificates are issued in the background, with no event.
-  const timer = setInterval(async () => {
-    if (signal.aborted) return clearInterval(timer);
-    const revisions = await get(`${path}/certificates`).catch(quietly);
-    if (revisions && revisions.length !== known.revisions) load().catch(quietly);
-  }, 1000);
-  listen(
-    "line",
-    (line) => line && known.state === "open" && line.state.roll_id !== id && load().catch(quietly),
-    signal,
-  );
-
+  watchRoll(header, load, signal);
+  poll(loadCertificates, signal); // they are issued in the background
   return h(
     "div.page",
-    summary,
+    h("div.summary", title, actions),
     grading,
     panel(".map.grow", "Defect map", zoom, map.element, map.legend),
-    h("div.halves", panel("", "Certificates", null, certificates), panel("", "Not inspected", null, gaps)),
+    h("div.halves.records", panel("", "Certificates", null, certificates), panel("", "Not inspected", null, gaps)),
   );
 }

@@ -63,6 +63,6 @@ export async function statisticsPage() {
       choice(PERIODS, hours, (chosen) => load((hours = chosen))),
       h("div.actions", h("a.button", { href: url("crops"), download: true }, "Export reviewed crops")),
     ),
-    h("div.halves.grow", panel("", "Defects by class", null, byClass), panel("", "Defects by style", null, byStyle)),
+    h("div.halves.grow", panel("", "Defects by class", h("span.note", "Without replays and seams"), byClass), panel("", "Defects by style", null, byStyle)),
   );
 }

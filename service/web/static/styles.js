@@ -1,157 +1,136 @@
-// Styles, and trying a sensitivity on a past roll before saving it.
+// The styles, and their versions.
 
-import { get, oneAtATime, send } from "./api.js";
-import { empty, facts, fill, h, notify, panel, table } from "./dom.js";
+import { get, oneAtATime, quietly, send } from "./api.js";
+import { empty, facts, fill, h, notify, onChange, panel, table } from "./dom.js";
 import { listen } from "./feed.js";
-import { chip, moment, number, rollName, verdict } from "./format.js";
-import { button, field } from "./forms.js";
+import { moment, number } from "./format.js";
+import { ask, button } from "./forms.js";
 import { askToLearn } from "./learning.js";
 import { askToTeach } from "./lesson.js";
-import { defectMap } from "./map.js";
+import { poll } from "./poll.js";
+import { trialPanel } from "./trial.js";
 
-function comparison(past, trial) {
-  const rows = [
-    ["As it ran", past.defects, past],
-    ["With these settings", trial.defects, trial.grade],
-  ];
-  return h(
-    "div.comparison",
-    table(
-      [
-        ["", ([name]) => name, "wide"],
-        ["Defects", ([, defects]) => number(defects), "number"],
-        ["Per 100", ([, , grade]) => number(grade.points_per_100, 1), "number"],
-        ["Verdict", ([, , grade]) => verdict(grade.verdict)],
-      ],
-      rows,
-    ),
-    h(
-      "p.changes",
-      chip(`${number(trial.gained)} gained (squares)`, "info"),
-      chip(`${number(trial.lost)} lost (rings)`, ""),
-      trial.lost_dismissed > 0 && chip(`${number(trial.lost_dismissed)} of those dismissed`, "good"),
-      trial.lost_confirmed > 0 && chip(`${number(trial.lost_confirmed)} of those confirmed`, "bad"),
-      !trial.can_pass && chip("Would miss a standard flaw, and pass no roll", "bad"),
-      !trial.complete && chip("More would be gained than can be shown", "warn"),
-    ),
+function stylePanel(style, save) {
+  const smallest = (kind) => (style.smallest_mm[kind] == null ? "none found" : `${style.smallest_mm[kind]} mm`);
+  return panel(
+    "",
+    `${style.name}, version ${style.version}`,
+    [
+      button("Learn from review", () => askToLearn(style, () => save("styles/learn")), ".operator"),
+      button("Teach again", () => askToTeach(style.name), ".operator"),
+    ],
+    facts([
+      ["Taught on", `${number(style.taught_m2, 1)} m²`],
+      ...["hole", "line", "stain"].map((kind) => [`Smallest ${kind}`, smallest(kind)]),
+      ["Dismissals learnt", style.learnt_dismissals ? number(style.learnt_dismissals) : "None"],
+    ]),
+    !style.can_pass &&
+      h("p.refusal", "This style cannot see a small hole, a line or a stain in its cloth, so it passes no roll."),
   );
 }
 
-async function tuner(style, saved) {
-  const rolls = await get("rolls", { style: style.name, limit: 30 });
-  const sensitivity = h("input", {
-    type: "range",
-    min: 0.1,
-    max: 2,
-    step: 0.05,
-    value: style.sensitivity,
-    "aria-label": "Sensitivity",
-  });
-  const least = h("input", { type: "number", min: 0, max: 50, step: "any", value: style.least_mm });
-  const roll = h(
-    "select",
-    rolls.map((header) =>
-      h(
-        "option",
-        { value: header.id },
-        `${rollName(header)} · ${number(header.length_m)} m · version ${header.style_version} · ${moment(header.started)}`,
-      ),
-    ),
-  );
-  roll.value = (rolls.find((header) => header.state === "ended") ?? rolls[0])?.id;
-  const reading = h("output");
-  const result = h("div");
-  const map = defectMap();
-  let record = null;
-  const settings = () => ({ sensitivity: Number(sensitivity.value), least_mm: Number(least.value) });
-  const save = button(
-    `Save as version ${style.version + 1}`,
-    async () => {
-      const { version } = await send("POST", "styles", { name: style.name, ...settings() });
-      notify(`Version ${version} is saved, and applies from the next roll`);
-      await saved();
-    },
-    ".primary.operator",
-  );
+const settingsText = (version) =>
+  [
+    `Sensitivity ${number(version.sensitivity, 2)}`,
+    version.least_mm && `least size ${version.least_mm} mm`,
+    version.classifier && `classifier ${version.classifier}`,
+    version.learnt_dismissals && `${number(version.learnt_dismissals)} dismissals learnt`,
+    !version.can_pass && "passes no roll",
+  ]
+    .filter(Boolean)
+    .join(", ");
 
-  const tryOut = oneAtATime(async () => {
-    if (!roll.value || !least.validity.valid) return;
-    const past = rolls[roll.selectedIndex];
-    const trial = await get(`rolls/${past.id}/trial`, settings());
-    fill(result, comparison(past, trial));
-    if (record?.id !== past.id || past.state !== "ended")
-      record = { id: past.id, map: await get(`rolls/${past.id}/map`) };
-    map.show(record.map, { gained: trial.gained_marks, lost: new Set(trial.lost_numbers) });
-  });
-  function oninput() {
-    fill(reading, number(settings().sensitivity, 2));
-    save.disabled = settings().sensitivity === style.sensitivity && settings().least_mm === style.least_mm;
-    return tryOut();
-  }
-  oninput();
-
-  const smallest = (kind) => (style.smallest_mm[kind] == null ? "none found" : `${style.smallest_mm[kind]} mm`);
-  return [
-    panel(
-      "",
-      `${style.name}, version ${style.version}`,
-      [
-        button("Learn from review", () => askToLearn(style, saved), ".operator"),
-        button("Teach again", () => askToTeach(style.name), ".operator"),
-      ],
-      facts([
-        ["Taught on", `${number(style.taught_m2, 1)} m²`],
-        ...["hole", "line", "stain"].map((kind) => [`Smallest ${kind}`, smallest(kind)]),
-        ["Classifier", style.classifier ?? "None"],
-        ["Dismissals learnt", style.learnt_dismissals ? number(style.learnt_dismissals) : "None"],
-      ]),
-      !style.can_pass && h("p.refusal", "This style cannot see a small hole, a line or a stain in its cloth, so it passes no roll."),
-    ),
-    panel(
-      ".grow.map",
-      "Try a sensitivity",
-      save,
-      h(
-        "div.settings",
-        { oninput },
-        field(["Sensitivity ", reading], sensitivity),
-        field("Least size (mm)", least),
-        rolls.length > 0 && field("On roll", roll),
-      ),
-      rolls.length ? [result, map.element, map.legend] : empty("Run a roll of this style to try settings on"),
-    ),
-  ];
+function versionRow(version, newest, save) {
+  const askToRestore = () =>
+    ask(
+      `Restore version ${version.version}?`,
+      `Save as version ${newest.version + 1}`,
+      () => save("styles/restore", { restore: version.version }),
+      h("p", `${settingsText(version)}, as it was taught then.`),
+      h("p.note", "It is saved as the next version, so the present one is kept too."),
+    );
+  const restore = version.version !== newest.version && button("Restore", askToRestore, ".operator");
+  if (restore) restore.ariaLabel = `Restore version ${version.version}`;
+  return h(
+    "div.version",
+    h("div", h("strong", version.version), " · ", moment(version.saved), h("p.note", settingsText(version))),
+    restore,
+  );
 }
 
 export async function stylesPage(signal) {
-  const list = h("div.scroll");
-  const detail = h("div.page");
-  let chosen = (await get("line")).state.style;
+  const [list, history, detail] = [h("div.scroll"), h("div.scroll"), h("div.page")];
+  let chosen = (await get("line").catch(quietly))?.state.style;
+  let shown = null; // the style, at the version that changes here are made to
+  let trial = null;
+  let saving = false;
+  let toldOf = null;
 
-  const load = oneAtATime(async () => {
-    const styles = await get("styles");
-    const style = styles.find(({ name }) => name === chosen) ?? styles[0];
-    const row = ({ name }) => ({ "aria-selected": String(name === style.name), onclick: () => load((chosen = name)) });
+  /** Saves a change of the version that `style` is. If that is outdated, the page goes on from the newest. */
+  async function saveChange(style, path, change) {
+    try {
+      const answer = await send("POST", path, { name: style.name, version: style.version, ...change });
+      const { version } = answer.saved ?? answer;
+      if (version === style.version) notify(`Version ${version} is that already`, "info");
+      else notify(`Version ${version} is saved, and applies from the next roll`);
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      notify(error.message, "bad");
+    }
+    await load();
+    document.querySelector("dialog")?.close();
+    if (document.activeElement === document.body) list.querySelector("[aria-selected=true] button").focus();
+  }
+
+  const showList = onChange(([styles, selected]) => {
+    const row = ({ name }) => ({ "aria-selected": String(name === selected), onclick: () => load((chosen = name)) });
     const columns = [
       ["Name", ({ name }) => h("button.plain", name), "wide"],
       ["Version", ({ version }) => version, "number"],
     ];
-    fill(list, style && table(columns, styles, row));
-    fill(
-      detail,
-      style ? await tuner(style, load) : h("section.panel.grow", empty("No style yet. Run some cloth and teach one.")),
-    );
+    fill(list, styles.length > 0 && table(columns, styles, row));
   });
+
+  const load = oneAtATime(async () => {
+    const styles = await get("styles");
+    const style = styles.find(({ name }) => name === chosen) ?? styles[0];
+    showList([styles, style?.name]);
+    if (!style) return fill(detail, h("section.panel.grow", empty("No style yet. Run some cloth and teach one.")));
+    function save(path, change) {
+      saving = true;
+      return saveChange(style, path, change).finally(() => (saving = false));
+    }
+    const [versions, fresh] = await Promise.all([
+      get("styles/versions", { name: style.name }),
+      trialPanel(style, (settings) => save("styles", settings)),
+    ]);
+    [shown, trial, chosen] = [style, fresh, style.name];
+    fill(
+      history,
+      versions.map((version) => versionRow(version, style, save)),
+    );
+    fill(detail, stylePanel(style, save), trial.element);
+  });
+
+  /** Settings that are being tried are not swept away, but can no longer be saved. */
+  async function followOthers() {
+    const styles = await get("styles");
+    const newest = shown ? styles.find(({ name }) => name === shown.name) : styles[0];
+    if (saving || (shown && shown.name !== chosen)) return;
+    showList([styles, chosen]);
+    if (!newest || newest.version <= shown?.version) return;
+    const news = `Version ${newest.version} of ${newest.name} has just been saved`;
+    if (news !== toldOf) notify((toldOf = news), "warn");
+    if (!trial?.edited()) await load();
+  }
+
   await load();
-  listen("news", ({ kind, text }) => kind === "taught" && load((chosen = text)), signal);
+  poll(followOthers, signal);
+  listen("news", ({ kind, text }) => kind === "taught" && !trial?.edited() && load((chosen = text)), signal);
+  const teach = button("Teach style", () => askToTeach(), ".primary.operator");
   return h(
     "div.styles",
-    panel(
-      "",
-      "Styles",
-      button("Teach style", () => askToTeach(), ".primary.operator"),
-      list,
-    ),
+    h("div.page", panel(".grow", "Styles", teach, list), panel(".grow", "Versions", null, history)),
     detail,
   );
 }

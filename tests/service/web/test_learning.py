@@ -34,7 +34,6 @@ def test_the_console_shows_the_forecast_before_it_saves(page, client, stocked):
 
     styles = Styles(stocked)
     styles.save(style())
-    page.route("**/api/line", lambda route: route.fulfill(json={"state": {"style": "twill"}}))  # no keeper runs
     page.goto(f"{client.base_url}/#/styles")
     learn, dialog = page.get_by_role("button", name="Learn from review"), page.get_by_role("dialog")
     learn.click()
