@@ -23,11 +23,12 @@ def stocked(tmp_path):
 
 @pytest.fixture
 def serve(stocked):
-    """Start the real server, with no keeper behind it, and return a client."""
+    """Start the real server, with no keeper behind it unless a `link` is given, and return a client."""
     with contextlib.ExitStack() as stack:
 
-        def start(**settings):
-            port, link = settings.pop("port", free_port()), KeeperLink(f"ipc://{stocked}/nobody", timeout_s=0.01)
+        def start(link=None, **settings):
+            port = settings.pop("port", free_port())
+            link = link or KeeperLink(f"ipc://{stocked}/nobody", timeout_s=0.01)
             server = make_server(WebSettings(port=port, **settings), stocked, link)
             thread = threading.Thread(target=server.run, daemon=True)
             thread.start()

@@ -2,11 +2,14 @@ import json
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from types import SimpleNamespace
 
 import pytest
 
 from benchmarks.rig import WEFTSCAN, free_port
 from weftscan.errors import InputError
+from weftscan.service.ipc.control import Live, LiveState
 from weftscan.service.web.lockout import Attempt, Lockout, TooManyFailures
 from weftscan.service.web.settings import WebSettings, check_web
 from weftscan.service.web.users import Users
@@ -58,6 +61,21 @@ def test_a_new_password_ends_old_logins(client, stocked):
     Users(stocked).put(ANA["name"], "password two")
     assert client.get("/api/rolls").status_code == 401
     assert client.get("/api/rolls", auth=tuple(ANA.values())).status_code == 401
+
+
+@pytest.mark.parametrize("end", ["logout", "removal"])
+def test_an_open_feed_ends_with_its_login(serve, stocked, end):
+    Users(stocked).put(**ANA)
+    client = serve(SimpleNamespace(live=lambda after=None: Live(LiveState(), ())), login=True)
+    client.post("/api/session", json=ANA).raise_for_status()
+    with client.stream("GET", "/api/events") as stream:
+        states = (line for line in stream.iter_lines() if line == "event: line")
+        assert len(list(islice(states, 5))) == 5  # it outlasts a check of the login
+        if end == "logout":
+            client.delete("/api/session")
+        else:
+            Users(stocked).remove(ANA["name"])
+        assert len(list(islice(states, 25))) < 25  # five seconds' worth
 
 
 def test_guessing_is_cut_off(client):

@@ -6,7 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.stock import made_up_roll
+from tests.service.classify.test_classifier import crop
 from tests.small_line import style
+from weftscan.service.classify.files import Classifiers
+from weftscan.service.classify.training import train
 from weftscan.service.grading.rules import Rules
 from weftscan.service.storage.store import Store
 from weftscan.service.storage.styles import Styles
@@ -117,7 +120,7 @@ def test_a_running_roll_moves_on_in_its_rules_terms_and_leaves_the_list_where_it
     loom.commit(writer, loom.band(0, warp, *(loom.defect(n, 100 * n) for n in range(2, 41)), lines=9398))
     roll, review = show("rolls/2"), show("review/2", page.context.new_page())
     expect(roll.locator(".grading")).to_contain_text("40: 1 major, 39 minors")
-    expect(review.locator(".judge dd")).to_contain_text(["10.00 yd", "10.00 × 0.39 in", "Major"])  # noqa: RUF001
+    expect(review.locator(".judge dd")).to_contain_text(["10.00 yd", "10.00 × 0.39 in", "Major"])
     bar, picture = review.locator(".scale i").bounding_box(), review.locator(".enlarged image").bounding_box()
     expect(review.locator(".scale")).to_have_text("0.5 in")
     assert bar["width"] / picture["width"] == pytest.approx(12.7 / 64, rel=0.02)
@@ -174,6 +177,20 @@ def test_two_tabs_on_one_style(page, show, stocked):
     expect(first.get_by_role("heading", name="twill, version 3")).to_be_visible()
     saved = [styles.load("twill", version) for version in styles.versions("twill")]
     assert [(one.sensitivity, one.least_mm) for one in saved] == [(1.33, 0), (1.33, 2), (1.33, 0)]
+
+
+def test_a_classifier_is_chosen_and_the_focus_stays_on_the_page(show, stocked):
+    Styles(stocked).save(style())
+    names = ["warp", "weft"] * 3
+    Classifiers(stocked).save("mill", train((crop(name, seed) for seed, name in enumerate(names)), names)[0])
+    page = show("styles")
+    for version, label, saved in ((2, "mill", "mill"), (3, "None", None)):
+        page.get_by_label("Classifier").select_option(label=label)
+        press(page, f"Save as version {version}")
+        expect(page.get_by_role("heading", name=f"twill, version {version}")).to_be_visible()
+        expect(page.get_by_role("button", name="twill")).to_be_focused()
+        assert Styles(stocked).load("twill").classifier == saved
+    expect(page.locator(".version").nth(1)).to_contain_text("classifier mill")
 
 
 def test_every_target_takes_a_finger_and_every_page_fits_the_screen(show, stocked, client):
