@@ -57,7 +57,7 @@ import os, sqlite3, sys
 python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 hidden = ("/home/", "/root/", "/run/user/", "/tmp/", "/var/tmp/")
 for holds, fault in (
-    (sys.version_info >= (3, 11), "is older than 3.11"),
+    (sys.version_info >= (3, 15), "is older than 3.15"),
     (sqlite3.sqlite_version_info >= (3, 35), "has SQLite " + sqlite3.sqlite_version + ", and 3.35 is needed"),
     (
         not any((os.path.realpath(path) + "/").startswith(hidden) for path in (python, sys.base_prefix)),
@@ -65,7 +65,7 @@ for holds, fault in (
     ),
 ):
     if not holds:
-        sys.exit("install.sh: " + python + " " + fault + "; name another, as in PYTHON=/usr/bin/python3")
+        sys.exit("install.sh: " + python + " " + fault + "; name another, as in PYTHON=/usr/local/bin/python3.15")
 print(python)
 EOF
 }

@@ -76,7 +76,7 @@ def _has_frame_of_equal_size(path: Path) -> bool:
         for frame in range(1, getattr(image, "n_frames", 1)):
             try:
                 image.seek(frame)
-            except (ValueError, SyntaxError):
+            except ValueError, SyntaxError:
                 break  # editors drop the further frames and keep their list
             if image.size == size:
                 return True

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 class _Connection(ServerRequestHandler):
-    server: "_Server"
+    server: _Server
     address = ""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:

@@ -168,7 +168,7 @@ class Recording:
     def _entry(self, text: bytes) -> IndexEntry:
         try:
             entry = IndexEntry.model_validate(json.loads(text))
-        except (json.JSONDecodeError, RecursionError):
+        except json.JSONDecodeError, RecursionError:
             raise ValueError("not JSON") from None
         if entry.camera >= len(self.calibration.cameras):
             raise ValueError(f"the calibration has no camera {entry.camera}")

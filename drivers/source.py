@@ -15,7 +15,7 @@ class Scale:
     mm_per_px: float
     mm_per_line: float
 
-    def matches(self, other: "Scale") -> bool:
+    def matches(self, other: Scale) -> bool:
         """Whether they differ by no more than two calibrations of one line do."""
         return all(math.isclose(a, b, rel_tol=0.02) for a, b in zip(astuple(self), astuple(other), strict=True))
 

@@ -55,7 +55,7 @@ def _mirror(index: int, size: int) -> int:
 
 
 @loop
-def _pad(row: Map, reach: int) -> None:
+def _pad[Map: (F32, U16)](row: Map, reach: int) -> None:
     size = len(row) - 2 * reach
     for i in range(reach):
         row[reach - 1 - i] = row[reach + _mirror(i, size)]
@@ -93,7 +93,7 @@ def halve(image: U8 | U16, x: int, width: int) -> U16:
 
 
 @loop
-def _taps(a: Map, b: Map, c: Map, d: Map, e: Map, f: Map, g: Map, weights: Map, out: Map) -> None:
+def _taps[Map: (F32, U16)](a: Map, b: Map, c: Map, d: Map, e: Map, f: Map, g: Map, weights: Map, out: Map) -> None:
     w0, w1, w2, w3 = weights[0], weights[1], weights[2], weights[3]
     nothing = np.subtract(w0, weights[len(weights) - REACH - 1])
     for i in range(len(out)):
@@ -104,7 +104,7 @@ def _taps(a: Map, b: Map, c: Map, d: Map, e: Map, f: Map, g: Map, weights: Map, 
 
 
 @loop
-def _smooth_row(image: Map, y: int, along: Map, across: Map, row: Map, out: Map) -> None:
+def _smooth_row[Map: (F32, U16)](image: Map, y: int, along: Map, across: Map, row: Map, out: Map) -> None:
     n = len(image)
     a, b, c = image[_mirror(y - 3, n)], image[_mirror(y - 2, n)], image[_mirror(y - 1, n)]
     e, f, g = image[_mirror(y + 1, n)], image[_mirror(y + 2, n)], image[_mirror(y + 3, n)]
@@ -114,14 +114,14 @@ def _smooth_row(image: Map, y: int, along: Map, across: Map, row: Map, out: Map)
 
 
 @loop
-def _smooth_stack(images: Map, along: Map, across: Map, row: Map, out: Map) -> None:
+def _smooth_stack[Map: (F32, U16)](images: Map, along: Map, across: Map, row: Map, out: Map) -> None:
     for index in range(len(images)):
         for y in range(images.shape[1]):
             _smooth_row(images[index], y, along, across, row, out[index, y])
 
 
 @kernel
-def smooth_stack(images: Map, along: Map, across: Map) -> Map:
+def smooth_stack[Map: (F32, U16)](images: Map, along: Map, across: Map) -> Map:
     """Convolve each image with two Gaussians of its own type: along the web (down the rows) and across it."""
     out = np.empty_like(images)
     row: Any = np.empty(images.shape[2] + 2 * REACH, images.dtype)
@@ -129,7 +129,7 @@ def smooth_stack(images: Map, along: Map, across: Map) -> Map:
     return out
 
 
-def smooth(image: Map, along: Map, across: Map) -> Map:
+def smooth[Map: (F32, U16)](image: Map, along: Map, across: Map) -> Map:
     smoothed: Map = smooth_stack(image[None], along, across)[0]
     return smoothed
 
@@ -153,7 +153,7 @@ def _pairs(row: np.ndarray, add: bool, out: np.ndarray) -> None:
 
 
 @loop
-def _pool(image: Map, rows: int, columns: int, total: F32, scratch: Map, out: Map) -> None:
+def _pool[Map: (F32, U16)](image: Map, rows: int, columns: int, total: F32, scratch: Map, out: Map) -> None:
     height, width = image.shape
     whole = width // columns
     for y in range(len(out)):
@@ -182,7 +182,7 @@ def _pool(image: Map, rows: int, columns: int, total: F32, scratch: Map, out: Ma
 
 
 @kernel
-def pool(image: Map, rows: int, columns: int) -> Map:
+def pool[Map: (F32, U16)](image: Map, rows: int, columns: int) -> Map:
     """Means of blocks of rows x columns (a power of two); the last block of each may be smaller."""
     height, width = image.shape
     out: Map = np.empty((-(-height // rows), -(-width // columns)), image.dtype)

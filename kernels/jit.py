@@ -23,7 +23,7 @@ FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 _OPTIONS = {"cache": True, "nogil": True, "fastmath": FAST_MATH, "error_model": "numpy"}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile on first use: single-threaded, without the GIL, and cached on disk.
 
     A kernel calls only kernels and loops of its own file, because the cache notices changes to that file alone.
@@ -31,7 +31,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
-def loop(function: Function) -> Function:
+def loop[Function: Callable[..., object]](function: Function) -> Function:
     """A part of a kernel that allocates nothing. It is merged into its caller.
 
     It counts no references to the rows that it is handed, which would often take longer than its arithmetic.

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,9 +23,7 @@ from weftscan.service.sources import SourceLike, open_source, scale_note, source
 from weftscan.service.storage.ledger import Ledger
 from weftscan.service.storage.styles import Styles
 from weftscan.service.styles.style import Style as Style
-
-if TYPE_CHECKING:
-    from weftscan.service.teaching.teach import Lesson
+lazy from weftscan.service.teaching.teach import Lesson, learn_sources
 
 SELF_TAUGHT_M = 5
 UNNAMED = "unnamed"
@@ -71,10 +68,8 @@ def learn(
     mm_per_line: float | None,
     false_per_100m: float,
     progress: Show | None = None,
-) -> "Lesson":
+) -> Lesson:
     """`teach`, with the evidence behind the style."""
-    from weftscan.service.teaching.teach import learn_sources
-
     if not sources:
         raise InputError("teaching needs at least one source")
     if not 0.001 <= false_per_100m <= 100:
@@ -142,8 +137,6 @@ def inspect(
 
 
 def _self_taught(cloth: Source, progress: Show | None) -> Style:
-    from weftscan.service.teaching.teach import learn_sources
-
     lines = round(SELF_TAUGHT_M * 1000 / cloth.calibration.scale.mm_per_line)
     return learn_sources("self-taught", [Watched(cloth, "teaching", progress, lines)]).style
 

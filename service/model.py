@@ -88,15 +88,15 @@ class Box:
     def end_line(self) -> int:
         return self.line + self.lines
 
-    def grown(self, by: int) -> "Box":
+    def grown(self, by: int) -> Box:
         return Box(self.x - by, self.line - by, self.width + 2 * by, self.lines + 2 * by)
 
-    def overlaps(self, other: "Box") -> bool:
+    def overlaps(self, other: Box) -> bool:
         return (
             self.x < other.end_x and other.x < self.end_x and self.line < other.end_line and other.line < self.end_line
         )
 
-    def union(self, other: "Box") -> "Box":
+    def union(self, other: Box) -> Box:
         x, line = min(self.x, other.x), min(self.line, other.line)
         return Box(x, line, max(self.end_x, other.end_x) - x, max(self.end_line, other.end_line) - line)
 
@@ -211,7 +211,7 @@ class Findings:
     openings: tuple[Fragment, ...] = ()  # where the background shows
 
     @classmethod
-    def unseen(cls, band: Band, cause: GapCause) -> "Findings":
+    def unseen(cls, band: Band, cause: GapCause) -> Findings:
         """For a band whose cloth no detector saw."""
         left, right = band.edges or (0, band.width_px)
         return cls(gaps=(Gap(Box(left, band.first_line, right - left, band.lines), cause),))

@@ -14,6 +14,13 @@ from weftscan.drivers.source import Calibration, Scale, Source
 from weftscan.errors import InputError, refusing
 from weftscan.simulators.replay import Looped, Paced
 from weftscan.simulators.spec import MM_PER_PX, PREFIX, RollSpec
+lazy from weftscan.drivers.cameras.basler.device import BaslerDevice, connect
+lazy from weftscan.drivers.cameras.group import Cameras
+lazy from weftscan.simulators.emulator import Emulated
+lazy from weftscan.simulators.faults import Script
+lazy from weftscan.simulators.machine import Machine, usual_line
+lazy from weftscan.simulators.rehearsal import running_line
+lazy from weftscan.simulators.roll import SimulatedRoll
 
 THROUGH_EMULATOR = "pylon-emulator"
 
@@ -28,8 +35,6 @@ def open_source(
     Only images and arrays take their scale from the caller. Where none is given, they have the `assumed` one.
     """
     if isinstance(source, str) and source.startswith(PREFIX):
-        from weftscan.simulators.roll import SimulatedRoll
-
         return SimulatedRoll(RollSpec.parse(source))
     with refusing(source_name(source)):
         if not isinstance(source, np.ndarray) and is_recording(Path(source)):
@@ -68,14 +73,9 @@ def open_replay(
     if through and faults:
         raise InputError("--faults runs simulated racers, so it cannot go with --through")
     if through:
-        from weftscan.simulators.emulator import Emulated
-
         return Emulated(_recording(text), speed_m_per_min, loops or None)
     source = open_source(text)
     if faults:
-        from weftscan.simulators.faults import Script
-        from weftscan.simulators.machine import Machine, usual_line
-
         script = Script.load(faults, len(source.calibration.cameras))
         line = usual_line(source.calibration, script, speed_m_per_min)
         return Machine(Looped(source, loops or None), script, line, paced=speed_m_per_min is not None)
@@ -97,8 +97,6 @@ def line_calibration(line: LineSettings) -> Calibration:
 def open_line(line: LineSettings, data: Path) -> Source:
     """The source that `[line]` describes, for the service that uses the folder `data`."""
     if line.device_class == SIMULATED:
-        from weftscan.simulators.rehearsal import running_line
-
         return running_line(line, line_calibration(line), data)
     return open_cameras(line)
 
@@ -108,12 +106,7 @@ def open_cameras(line: LineSettings, calibration: Calibration | None = None) -> 
     if line.device_class is None:
         return open_replay(line.recording, line.speed_m_per_min, None)
     if line.device_class == EMULATOR:
-        from weftscan.simulators.emulator import Emulated
-
         return Emulated(_recording(line.recording), line.speed_m_per_min, None, line)
-    from weftscan.drivers.cameras.basler.device import BaslerDevice, connect
-    from weftscan.drivers.cameras.group import Cameras
-
     return Cameras(
         line,
         calibration or line_calibration(line),

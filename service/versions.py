@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -47,7 +47,7 @@ def _with_tuples(fields: dict[str, object]) -> dict[str, object]:
     return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
 
 
-class VersionedFolder(ABC, Generic[Saved]):
+class VersionedFolder[Saved](ABC):
     kind: str
     command: str  # that makes one
 

@@ -94,7 +94,7 @@ class NodeMap:
         self.ranges, self.readings, self.commands = ranges, readings, commands or {}
         self._values: dict[tuple[str, str | None], Any] = {}
 
-    def __getattr__(self, name: str) -> "Node":
+    def __getattr__(self, name: str) -> Node:
         return Node(self, name)
 
     def get(self, name: str, default: Any = None, selected: str | None = None) -> Any:

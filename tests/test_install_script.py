@@ -4,13 +4,14 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import zipfile
 
 import pytest
 
 pytestmark = pytest.mark.system
 
-SYSTEM_PYTHON = "/usr/bin/python3"
+SYSTEM_PYTHON = os.path.realpath(sys.executable)
 
 
 @pytest.fixture

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+lazy from pydantic import ValidationError
+
 
 class InputError(Exception):
     """A fault in what the user gave. The message is one line that names the file or value, and the cause."""
@@ -26,8 +28,6 @@ def refusing(name: object) -> Iterator[None]:
 
 
 def _place_and_cause(error: ValueError) -> tuple[str, str]:
-    from pydantic import ValidationError  # here, so that `weftscan --help` does not wait for it
-
     if not isinstance(error, ValidationError):
         return "", str(error)
     first = error.errors()[0]

@@ -55,7 +55,7 @@ class OneClass:
     deviation: float
 
     @classmethod
-    def of(cls, histograms: F64) -> "OneClass":
+    def of(cls, histograms: F64) -> OneClass:
         prototype = histograms.mean(axis=0)
         distances = np.abs(histograms - prototype).sum(axis=1)
         return cls(prototype, float(distances.mean()), float(distances.std()))

@@ -164,7 +164,7 @@ class EdgeFinder:
             return False
         surface = background.measure_surface(grey, detail)
         least = max(LEAST_DETAIL, background.BARE * self._look.detail * surface.grey if self._look else 0)
-        if max(peak(details), detail.mean(axis=1).max()) >= least or surface.grey < background.BLACK:
+        if max(peak(details), float(detail.mean(axis=1).max())) >= least or surface.grey < background.BLACK:
             return False
         self._guessed = surface, area.union(self._guessed[1]) if self._guessed else area
         return True

@@ -2,15 +2,15 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from weftscan.errors import InputError
 from weftscan.service.versions import VersionedFolder, pack, unpacking
-
-if TYPE_CHECKING:
-    from weftscan.service.classify.model import Classifier
+lazy from weftscan.service.classify.kernel import KernelClassifier
+lazy from weftscan.service.classify.model import Classifier
+lazy from weftscan.service.classify.paper import PaperClassifier
 
 # By method. Raise one when a change to its features makes trained numbers wrong. Format 1 names no method, so
 # releases that know only that one still open what they can run, and refuse the rest.
@@ -20,7 +20,7 @@ FORMATS = {"kernel": 1, "paper": 2}
 class Classifiers(VersionedFolder["Classifier"]):
     kind, command = "classifier", "classes train"
 
-    def save(self, name: str, classifier: "Classifier") -> "Classifier":
+    def save(self, name: str, classifier: Classifier) -> Classifier:
         """Store it as the next version, and return it with that name and number."""
         with self._locked():
             saved = replace(classifier, name=name, version=self.newest(name) + 1)
@@ -29,10 +29,7 @@ class Classifiers(VersionedFolder["Classifier"]):
             self._write(name, saved.version, pack(facts, arrays))
         return saved
 
-    def _read(self, content: bytes, path: Path) -> "Classifier":
-        from weftscan.service.classify.kernel import KernelClassifier
-        from weftscan.service.classify.paper import PaperClassifier
-
+    def _read(self, content: bytes, path: Path) -> Classifier:
         kinds: dict[int, type[Classifier]] = {
             FORMATS[kind.method]: kind for kind in (KernelClassifier, PaperClassifier)
         }

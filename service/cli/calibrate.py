@@ -3,17 +3,28 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from weftscan.errors import InputError
-
-if TYPE_CHECKING:
-    from weftscan.drivers.line import LineSettings
-    from weftscan.drivers.source import Calibration
-    from weftscan.kernels.jit import U8
-    from weftscan.service.commissioning.pictures import Subject
+lazy from weftscan.drivers.calibration import load_calibration, save_calibration
+lazy from weftscan.drivers.line import LineSettings
+lazy from weftscan.drivers.source import Calibration
+lazy from weftscan.errors import refusing
+lazy from weftscan.files import write_atomically
+lazy from weftscan.kernels.jit import U8
+lazy from weftscan.service.commissioning.calibrate import (
+    with_background,
+    with_bright,
+    with_dark,
+    with_length,
+    with_target,
+)
+lazy from weftscan.service.commissioning.pictures import Subject, take_pictures
+lazy from weftscan.service.commissioning.target import SPAN_MM, target_pdf
+lazy from weftscan.service.daemon.config_file import load_config
+lazy from weftscan.service.sources import open_source
 
 command = typer.Typer(no_args_is_help=True)
 
@@ -21,19 +32,14 @@ Config = Annotated[Path, typer.Option(help="The service's TOML file; its [line] 
 FIELD_LINES = 1024
 
 
-def line_of(config: Path) -> "LineSettings":
-    from weftscan.service.daemon.config_file import load_config
-
+def line_of(config: Path) -> LineSettings:
     if (line := load_config(config).line) is None:
         raise InputError(f"{config}: has no [line]")
     return line
 
 
-def _stored(line: "LineSettings") -> "Calibration":
+def _stored(line: LineSettings) -> Calibration:
     """What is known so far: the calibration file, or else the geometry on paper."""
-    from weftscan.drivers.calibration import load_calibration
-    from weftscan.service.sources import open_source
-
     if line.calibration is None or not line.calibration.exists():
         return open_source(line.recording).calibration if line.recording else line.planned()
     stored = load_calibration(line.calibration)
@@ -42,9 +48,7 @@ def _stored(line: "LineSettings") -> "Calibration":
     return stored
 
 
-def pictures_of(line: "LineSettings", subject: "Subject", lines: int = FIELD_LINES) -> "list[U8]":
-    from weftscan.service.commissioning.pictures import take_pictures
-
+def pictures_of(line: LineSettings, subject: Subject, lines: int = FIELD_LINES) -> list[U8]:
     logging.getLogger("weftscan.drivers.cameras").setLevel(logging.ERROR)  # a fault ends the command, which names it
 
     def started() -> None:
@@ -54,9 +58,7 @@ def pictures_of(line: "LineSettings", subject: "Subject", lines: int = FIELD_LIN
     return take_pictures(line, subject, lines, started)
 
 
-def _update(config: Path, step: "Callable[[LineSettings, Calibration], Calibration]") -> None:
-    from weftscan.drivers.calibration import save_calibration
-
+def _update(config: Path, step: Callable[[LineSettings, Calibration], Calibration]) -> None:
     line = line_of(config)
     if line.calibration is None:
         raise InputError(f"{config}: [line] names no calibration file")
@@ -77,10 +79,6 @@ def _update(config: Path, step: "Callable[[LineSettings, Calibration], Calibrati
 @command.command()
 def sheets(out: Path, count: Annotated[int, typer.Option(min=1, max=7, help="One fewer than cameras.")] = 2) -> None:
     """Write the target as a PDF to print."""
-    from weftscan.errors import refusing
-    from weftscan.files import write_atomically
-    from weftscan.service.commissioning.target import target_pdf
-
     with refusing(out):
         write_atomically(out, target_pdf(count))
 
@@ -88,24 +86,18 @@ def sheets(out: Path, count: Annotated[int, typer.Option(min=1, max=7, help="One
 @command.command()
 def dark(config: Config) -> None:
     """Take the dark field, with the lenses capped."""
-    from weftscan.service.commissioning.calibrate import with_dark
-
     _update(config, lambda line, known: with_dark(known, pictures_of(line, "dark")))
 
 
 @command.command()
 def bright(config: Config) -> None:
     """Take the bright field, on a plain light surface that is kept moving."""
-    from weftscan.service.commissioning.calibrate import with_bright
-
     _update(config, lambda line, known: with_bright(known, pictures_of(line, "bright")))
 
 
 @command.command()
 def background(config: Config) -> None:
     """Take the background, with the lamp on and no cloth in view."""
-    from weftscan.service.commissioning.calibrate import with_background
-
     _update(config, lambda line, known: with_background(known, pictures_of(line, "background")))
 
 
@@ -118,9 +110,6 @@ def target(
     ] = None,
 ) -> None:
     """Measure overlaps, offsets and scale. Start it while the machine stands, then run the sheets through."""
-    from weftscan.service.commissioning.calibrate import with_target
-    from weftscan.service.commissioning.target import SPAN_MM
-
     printed_scale = (row_mm or SPAN_MM) / SPAN_MM
     _update(config, lambda line, known: with_target(known, pictures_of(line, "target", lines), printed_scale))
 
@@ -132,6 +121,4 @@ def length(
     reported_m: Annotated[float, typer.Option(help="The length in its record.")],
 ) -> None:
     """Correct the millimetres a line from a measured length."""
-    from weftscan.service.commissioning.calibrate import with_length
-
     _update(config, lambda _, known: with_length(known, measured_m, reported_m))

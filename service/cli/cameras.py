@@ -12,6 +12,8 @@ from weftscan.errors import InputError
 from weftscan.service.cli.calibrate import line_of, pictures_of
 from weftscan.service.cli.options import Json
 from weftscan.service.commissioning.calibrate import check_up
+lazy from weftscan.drivers.cameras.basler.device import UNREACHABLE, list_cameras
+lazy from weftscan.simulators.rehearsal import CAMERAS
 
 
 def command(
@@ -34,9 +36,6 @@ def command(
 
 
 def _list(device_class: str | None, as_json: bool) -> None:
-    from weftscan.drivers.cameras.basler.device import UNREACHABLE, list_cameras
-    from weftscan.simulators.rehearsal import CAMERAS
-
     if device_class not in ("BaslerGigE", EMULATOR, SIMULATED):
         raise InputError(
             f"give --device-class BaslerGigE, {EMULATOR} or {SIMULATED} to list cameras, or --config to check them"

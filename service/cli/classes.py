@@ -6,10 +6,19 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import track
 
 from weftscan.errors import InputError
 from weftscan.service.classify.names import folded
 from weftscan.service.cli.options import DEFAULT_DATA, Data, Json
+lazy from weftscan.drivers.images import read_image
+lazy from weftscan.errors import refusing
+lazy from weftscan.service.classify import training
+lazy from weftscan.service.classify.files import Classifiers
+lazy from weftscan.service.grading.marks import is_hole
+lazy from weftscan.service.grading.rules import METRIC
+lazy from weftscan.service.text import printable, table
 
 command = typer.Typer(no_args_is_help=True)
 
@@ -18,9 +27,6 @@ Name = Annotated[str, typer.Argument(help="The classifier's name.")]
 
 
 def _harmless_classes(asked: list[str] | None, classes: list[str], skipped: list[str], folder: Path) -> list[str]:
-    from weftscan.service.grading.marks import is_hole
-    from weftscan.service.grading.rules import METRIC
-
     for kind in filter(None, asked or ()):
         if folded(kind) not in map(folded, classes + skipped):
             raise InputError(f"--harmless {kind}: {folder} has no such class")
@@ -44,15 +50,6 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Learn defect classes from crops, and say how well five-fold cross-validation goes."""
-    from rich.console import Console
-    from rich.progress import track
-
-    from weftscan.drivers.images import read_image
-    from weftscan.errors import refusing
-    from weftscan.service.classify import training
-    from weftscan.service.classify.files import Classifiers
-    from weftscan.service.text import printable, table
-
     shelf = Classifiers(data)
     shelf.newest(name)  # refuses a bad name before the long work
     files, skipped = training.labelled_files(folder)
@@ -98,10 +95,6 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Name the defect in each crop."""
-    from weftscan.drivers.images import read_image
-    from weftscan.service.classify.files import Classifiers
-    from weftscan.service.text import printable
-
     classifier = Classifiers(data).load(name)
     for image in images:
         guess = classifier.classify(read_image(Path(image)))

@@ -10,6 +10,8 @@ from weftscan.errors import InputError, refusing
 from weftscan.service.cli.options import DEFAULT_DATA
 from weftscan.service.daemon.config_file import example_config, load_config
 from weftscan.service.sources import line_calibration
+lazy from weftscan.service.grading.rules import load_rules
+lazy from weftscan.service.storage.styles import Styles
 
 
 def command(
@@ -25,9 +27,6 @@ def command(
     if file is None:
         print(example_config(), end="")
     elif check or file.exists():
-        from weftscan.service.grading.rules import load_rules
-        from weftscan.service.storage.styles import Styles
-
         settings = load_config(file)
         line, data = settings.line, data or settings.data or DEFAULT_DATA
         assert line is not None

@@ -16,6 +16,7 @@ from weftscan.service.commissioning.target import squares
 from weftscan.service.sources import open_cameras
 from weftscan.simulators.scenes import Even, Sheets
 from weftscan.simulators.spec import RollSpec
+lazy from weftscan.simulators.rehearsal import Staging, staged_line
 
 Subject = Literal["cloth", "dark", "bright", "background", "target"]
 
@@ -78,8 +79,6 @@ def _closed_after(source: LiveSource, seconds: float) -> Iterator[None]:
 
 def _rehearsed(line: LineSettings, subject: Subject) -> Source:
     """Simulated cameras, with the engineer's part done."""
-    from weftscan.simulators.rehearsal import Staging, staged_line
-
     stagings: dict[Subject, Staging] = {
         "dark": lambda _: Even(0),
         "bright": lambda _: Even(BRIGHT_GREY),

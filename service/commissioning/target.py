@@ -5,6 +5,7 @@ from collections import defaultdict
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+lazy from fpdf import FPDF
 
 from weftscan.kernels.jit import F64, U8
 
@@ -37,8 +38,6 @@ def squares(sheet: int) -> list[tuple[float, float, float, int]]:
 
 
 def target_pdf(sheets: int) -> bytes:
-    from fpdf import FPDF
-
     pdf = FPDF(orientation="landscape", format="A4")
     pdf.set_font("Helvetica", size=10)
     for sheet in range(sheets):

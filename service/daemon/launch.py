@@ -9,7 +9,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from weftscan.errors import InputError, refusing
 from weftscan.service.daemon.config import Settings
@@ -19,16 +18,16 @@ from weftscan.service.ipc.control import LOCK_FILE, LiveState
 from weftscan.service.ipc.sockets import Endpoints
 from weftscan.service.storage.reserve import is_full, make_room_to_start
 from weftscan.service.web.settings import WebSettings, check_web
-
-if TYPE_CHECKING:
-    from weftscan.service.reports.schema import RunStats
+lazy from weftscan.service.daemon.keeper.main import Keeper
+lazy from weftscan.service.reports.schema import RunStats
+lazy from weftscan.service.storage.store import Store
 
 SETTINGS_FILE = "settings.json"
 
 
 def launch(
     config: Settings, once: bool, serve: bool, on_tick: Callable[[LiveState, float | None], None] | None = None
-) -> tuple[int | None, "RunStats"]:
+) -> tuple[int | None, RunStats]:
     """Run until the source ends or a signal comes. `once`: the source is one roll, apart from the line's own."""
     with contextlib.suppress(OSError):  # a folder that is missing or not ours is told of below
         if is_full(config.data):
@@ -48,9 +47,6 @@ def launch(
         supervisor = Supervisor(endpoints, config.workers.count, config.workers.buffer_mb, serve)
         stack.callback(supervisor.end)
         list(supervisor.tend(time.monotonic()))  # the children import their libraries while this process does
-
-        from weftscan.service.daemon.keeper.main import Keeper
-        from weftscan.service.storage.store import Store
 
         return Keeper(config, endpoints, supervisor, stack.enter_context(Store(config.data)), once).run(on_tick)
 

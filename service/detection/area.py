@@ -62,7 +62,7 @@ class Area:
         return levels
 
     @cached_property
-    def halved(self) -> "Area":
+    def halved(self) -> Area:
         """The same cloth at half the size, for a coarse weave. Positions in it are half those here."""
         pixels = (self.pyramid[0] // GREY_ONE).astype(np.uint8)
         first, end = (line // 2 for line in self.core)
@@ -103,7 +103,7 @@ class Axis:
     starts: I32  # px
     spans: I32  # (2, steps): the first and the end cell
 
-    def doubled(self) -> "Axis":
+    def doubled(self) -> Axis:
         return Axis(2 * self.size, 2 * self.starts, 2 * self.spans)
 
 

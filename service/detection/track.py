@@ -28,7 +28,7 @@ class Track:
     shown: tuple[int, int, int] | None = None  # what the last picture passed on was of
 
     @classmethod
-    def of(cls, fragment: Fragment, band: Band) -> "Track":
+    def of(cls, fragment: Fragment, band: Band) -> Track:
         detectors = dict.fromkeys(fragment.detectors, fragment.score)
         bare = replace(fragment, picture=None)
         return cls(fragment.box, fragment, band, detectors, [bare], fragment.evidence, covered=fragment.covered)
@@ -39,7 +39,7 @@ class Track:
         gain: float = max(self.evidence / PEAK_EVIDENCE, 1) ** 0.3
         return round(self.peak.score * min(gain, GREATEST_GAIN), 3)
 
-    def absorb(self, other: "Track") -> None:
+    def absorb(self, other: Track) -> None:
         pictures = [*self.beside, *other.beside, *(p for p in (self.peak.picture, other.peak.picture) if p)]
         if other.peak.score > self.peak.score:
             self.peak, self.band = other.peak, other.band

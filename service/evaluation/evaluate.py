@@ -57,7 +57,7 @@ class _Taught:
     rccr: PublishedRccr | None
 
     @classmethod
-    def of(cls, style: Style, edges: bool, options: Options) -> "_Taught":
+    def of(cls, style: Style, edges: bool, options: Options) -> _Taught:
         rccr = PublishedRccr(style.sample, unit_of(style)) if options.papers else None
         return cls(style, edges if options.edges is None else options.edges, rccr)
 

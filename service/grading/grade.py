@@ -38,7 +38,7 @@ class Rates:
     minors_per_100: float
 
     @staticmethod
-    def of(points: int, minors: int, area_m2: float, length_m: float, rules: Rules) -> "Rates":
+    def of(points: int, minors: int, area_m2: float, length_m: float, rules: Rules) -> Rates:
         unit_m = UNITS[rules.units].length_m
         area, length = area_m2 / unit_m**2, length_m / unit_m
         return Rates(points, _per_100(points, area), _per_100(points, length), minors, _per_100(minors, area))

@@ -4,14 +4,12 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from weftscan.drivers.source import Scale
 from weftscan.service.grading.rules import METRIC, Rules
 from weftscan.service.model import Box, Defect, Gap, Origin
-
-if TYPE_CHECKING:
-    from weftscan.service.styles.style import Style
+lazy from weftscan.service.styles.style import Style
 
 LINE = "line"  # the source of every roll that the daemon stores; any other is a replay
 
@@ -34,7 +32,7 @@ class StyleFacts:
     width_mm: float | None = None  # as taught
 
     @classmethod
-    def of(cls, style: "Style") -> "StyleFacts":
+    def of(cls, style: Style) -> StyleFacts:
         smallest = dict(style.smallest_mm)
         return cls(
             style.name,
@@ -88,7 +86,7 @@ class Entry:
     reviewed: float | None = field(default=None, compare=False)  # Unix time
 
     @classmethod
-    def of(cls, defect: Defect, first_line: int, number: int) -> "Entry":
+    def of(cls, defect: Defect, first_line: int, number: int) -> Entry:
         box = replace(defect.box, line=defect.box.line - first_line)
         peak = defect.peak_x, defect.peak_line - first_line
         found = *peak, defect.score, defect.detectors, defect.name, defect.edges

@@ -6,7 +6,11 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
+lazy from pydantic import TypeAdapter
+
 from weftscan.errors import InputError
+lazy from weftscan.errors import refusing
+lazy from weftscan.files import read_small
 
 MOST_POINTS = 4  # in any linear metre or yard
 
@@ -73,12 +77,12 @@ class Rules:
                 raise ValueError(f"`{key}` is not a figure that [second] can change")
         self.for_second_quality()
 
-    def for_second_quality(self) -> "Rules | None":
+    def for_second_quality(self) -> Rules | None:
         changes: dict[str, Any] = self.second
         return replace(self, **changes, second={}) if changes else None
 
     @classmethod
-    def from_stored(cls, values: dict[str, Any]) -> "Rules":
+    def from_stored(cls, values: dict[str, Any]) -> Rules:
         return replace(cls(**values), holes=tuple(values["holes"]))
 
 
@@ -100,11 +104,6 @@ def load_rules(name: str, data: Path) -> Rules:
     path = data / "rules" / f"{name}.toml"
     if not path.exists():
         return BUILT_IN[name]
-    from pydantic import TypeAdapter
-
-    from weftscan.errors import refusing
-    from weftscan.files import read_small
-
     with refusing(path):
         values = tomllib.loads(read_small(path))
         return TypeAdapter(Rules).validate_python(_base(values) | values | {"name": name})

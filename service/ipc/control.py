@@ -227,7 +227,7 @@ class KeeperLink:
         self._timeout_ms = round(timeout_s * 1000)
 
     @classmethod
-    def of(cls, data: Path, timeout_s: float = 5.0) -> "KeeperLink":
+    def of(cls, data: Path, timeout_s: float = 5.0) -> KeeperLink:
         """The link to the daemon that uses this data folder."""
         try:
             endpoint = os.fsdecode((data / LOCK_FILE).read_bytes().partition(b"\n")[0])

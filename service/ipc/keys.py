@@ -6,6 +6,7 @@ from typing import Any
 
 import zmq
 import zmq.auth
+lazy from zmq.auth.thread import ThreadAuthenticator
 
 from weftscan.errors import InputError
 
@@ -26,8 +27,6 @@ def make_keys(folder: Path) -> None:
 
 def secure_service(socket: zmq.Socket[Any], folder: Path) -> None:
     """Require one of the folder's public keys of whoever connects to the addresses that `socket` binds from now on."""
-    from zmq.auth.thread import ThreadAuthenticator
-
     socket.curve_publickey, socket.curve_secretkey = _key_pair(folder / "service.key_secret")
     socket.curve_server = True
     authenticator = ThreadAuthenticator(socket.context)

@@ -6,7 +6,7 @@ A message is a dataclass. Its fields' annotations say what a reader accepts, and
 import typing
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import msgpack
 import msgspec
@@ -24,7 +24,7 @@ class Malformed(Exception):
     """The frames are no message of the kinds that the reader accepts."""
 
 
-class Codec(Generic[Message]):
+class Codec[Message]:
     """Writes and reads the given dataclasses, and nothing else."""
 
     def __init__(self, *kinds: type[Message]) -> None:

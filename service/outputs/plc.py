@@ -14,6 +14,7 @@ from weftscan.service.ipc.control import KeeperLink, KeeperUnreachable, LiveStat
 from weftscan.service.outputs.alarms import Alarms, MarkerPosition
 from weftscan.service.outputs.contract import Feedback, Output
 from weftscan.service.outputs.encoder_check import EncoderCheck
+lazy from weftscan.drivers.modbus import RegisterServer
 
 MAP_VERSION = 1
 FIRST_INPUT = 100
@@ -94,8 +95,6 @@ class Plc(Output):
     section = "plc"
 
     def __init__(self, settings: PlcSettings, alarms: Alarms, link: KeeperLink) -> None:
-        from weftscan.drivers.modbus import RegisterServer
-
         super().__init__(settings, alarms, link)
         self._settings = settings
         self._encoder = EncoderCheck(settings.silence_s, settings.compare_m, settings.slip_percent)

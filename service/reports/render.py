@@ -20,6 +20,7 @@ from weftscan.service.reports.sheet import Sheet, remarks
 from weftscan.service.storage.settings import Format
 from weftscan.service.storage.store import Store
 from weftscan.service.text import printable
+lazy from weftscan.service.reports.pdf import as_pdf
 
 CSV_COLUMNS = (
     *("roll", "run", "revision", "lot", "style", "verdict", "units", "number"),
@@ -96,8 +97,6 @@ def render(store: Store, record: Certificate, kinds: Sequence[Format]) -> dict[F
             return _csv(sheet)
         if kind == "html":
             return templates().get_template("certificate.html").render(sheet=sheet, drawings=drawings()).encode()
-        from weftscan.service.reports.pdf import as_pdf
-
         return as_pdf(sheet, drawings())
 
     return {kind: one(kind) for kind in kinds}

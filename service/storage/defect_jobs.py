@@ -3,7 +3,6 @@
 import json
 import logging
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from weftscan.errors import InputError
 from weftscan.service.classify.crops import crop_of
@@ -11,9 +10,8 @@ from weftscan.service.classify.files import Classifiers
 from weftscan.service.grading.roll import Entry
 from weftscan.service.model import DefectKind, Picture
 from weftscan.service.storage.store import NotFound, Store
-
-if TYPE_CHECKING:
-    from weftscan.service.classify.model import Classifier
+lazy from weftscan.service.classify.model import Classifier
+lazy from weftscan.service.detection.outline import outline
 
 KEPT_NAMES = (DefectKind.HOLE, DefectKind.SEAM)  # no classifier overrules these
 BATCH = 16
@@ -21,7 +19,7 @@ BATCH = 16
 log = logging.getLogger(__name__)
 
 
-def classified(entry: Entry, picture: Picture, classifier: "Classifier") -> Entry:
+def classified(entry: Entry, picture: Picture, classifier: Classifier) -> Entry:
     """What the style has quietened stays as it is: it must neither score again nor become a harmless hole."""
     if entry.plain_name in KEPT_NAMES or (entry.harmless and entry.guess is None):
         return entry
@@ -68,8 +66,6 @@ class DefectJobs:
         """Outline one defect, and say whether there was one."""
         if not (waiting := self._waiting("outline", None, 1)):
             return False
-        from weftscan.service.detection.outline import outline
-
         roll_id, (number,) = waiting
         self._done("outline", roll_id, [number])
         if subject := self._subject(roll_id, number):
@@ -94,10 +90,10 @@ class DefectJobs:
         try:
             picture = self._store.picture(roll_id, number)
             return (self._store.entry(roll_id, number), picture) if picture else None
-        except (NotFound, OSError):  # absorbed meanwhile, or a damaged picture
+        except NotFound, OSError:  # absorbed meanwhile, or a damaged picture
             return None
 
-    def _classifier(self, name: str) -> "Classifier | None":
+    def _classifier(self, name: str) -> Classifier | None:
         try:
             if not self._loaded or (self._loaded.name, self._loaded.version) != (name, self._classifiers.newest(name)):
                 self._loaded = self._classifiers.load(name)

@@ -11,6 +11,7 @@ from weftscan.files import write_atomically
 from weftscan.service.styles.files import FORMAT, style_from_bytes, style_to_bytes
 from weftscan.service.styles.style import Style
 from weftscan.service.versions import VersionedFolder, unpacking
+lazy from weftscan.service.teaching.refit import refit
 
 
 class Styles(VersionedFolder[Style]):
@@ -59,8 +60,6 @@ class Styles(VersionedFolder[Style]):
             kept = path.with_suffix(f".format{FORMAT}-{zlib.crc32(content):08x}.refit")
             with suppress(OSError, InputError):  # one that is missing or damaged is made again
                 return style_from_bytes(kept.read_bytes(), kept)
-            from weftscan.service.teaching.refit import refit
-
             style = refit(facts, arrays["sample"])
         with suppress(OSError):  # a folder that is only read is refitted each time
             write_atomically(kept, style_to_bytes(style))

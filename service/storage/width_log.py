@@ -98,6 +98,8 @@ class WidthLog:
             lines = last.lines + new.lines
             left = (last.left * last.lines + new.left * new.lines) / lines
             right = (last.right * last.lines + new.right * new.lines) / lines
-            new = Stretch(last.line, lines, last.kind, left, right, *map(_wider, _selvedges(last), _selvedges(new)))
+            new = Stretch(
+                last.line, lines, last.kind, left, right, *map(_wider, _selvedges(last), _selvedges(new), strict=True)
+            )
         self._stretch = self.stretches[new.line] = new
         self.lines = new.end_line

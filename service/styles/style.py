@@ -98,7 +98,7 @@ class Style:
     def learnt_dismissals(self) -> int:
         return len(self.quiet_marks.dismissed) if self.quiet_marks else 0
 
-    def at_threshold(self, threshold: float | None) -> "Style":
+    def at_threshold(self, threshold: float | None) -> Style:
         if threshold is None:
             return self
         if not LEAST_THRESHOLD <= threshold < float("inf"):

@@ -40,7 +40,7 @@ class Lesson:
     fit: Fit
     tried_on_unseen_cloth: bool
 
-    def checked(self) -> "Lesson":
+    def checked(self) -> Lesson:
         """Refuse a style that would be that of less than half its cloth."""
         if self.fit.cast_out > MOST_CAST_OUT:
             raise InputError(

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from weftscan.service.ipc.control import Event, KeeperLink, LiveState
 
@@ -14,7 +14,7 @@ PERIOD_S = 0.2
 MOST_EVENTS = 1000
 
 
-class Shared(Generic[Value]):
+class Shared[Value]:
     """The result of a blocking call, made again only when the last is a period old."""
 
     def __init__(self, fetch: Callable[[], Value]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ KEPT = 8  # enough for the shelves that all the cameras are looking at
 Thing = TypeVar("Thing")
 
 
-class Shelves(Generic[Thing]):
+class Shelves[Thing]:
     """Each stretch of `SHELF_PX` along is filled from a seed of its own, so any window finds the same things there."""
 
     def __init__(self, random: np.random.Generator, fill: Callable[[np.random.Generator, int], list[Thing]]) -> None:

@@ -49,7 +49,7 @@ def says_all_of(new, old):
     if isinstance(old, dict):
         return all(key in new and says_all_of(new[key], value) for key, value in old.items())
     if isinstance(old, list):
-        return len(new) == len(old) and all(map(says_all_of, new, old))
+        return len(new) == len(old) and all(map(says_all_of, new, old, strict=True))
     return new == old
 
 

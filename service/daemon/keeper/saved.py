@@ -3,7 +3,7 @@
 import logging
 import time
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 log = logging.getLogger(__name__)
 
 
-class Saved(Generic[Value]):
+class Saved[Value]:
     """Holds one dataclass as JSON. With no path it holds nothing, as in a replay."""
 
     def __init__(self, path: Path | None, empty: Value) -> None:

@@ -59,14 +59,14 @@ def result_between(result: Result, line: int, end_line: int) -> Result:
     )
 
 
-def _to(things: tuple[Boxed, ...], line: int) -> tuple[Boxed, ...]:
+def _to[Boxed: (Defect, Fragment, Gap)](things: tuple[Boxed, ...], line: int) -> tuple[Boxed, ...]:
     return tuple(_cut(each, each.box.line, min(each.box.end_line, line)) for each in things if each.box.line < line)
 
 
-def _from(things: tuple[Boxed, ...], line: int) -> tuple[Boxed, ...]:
+def _from[Boxed: (Defect, Fragment, Gap)](things: tuple[Boxed, ...], line: int) -> tuple[Boxed, ...]:
     later = (each for each in things if each.box.end_line > line or each.box.line == line)  # a gap may have no lines
     return tuple(_cut(each, max(each.box.line, line), each.box.end_line) for each in later)
 
 
-def _cut(thing: Boxed, line: int, end_line: int) -> Boxed:
+def _cut[Boxed: (Defect, Fragment, Gap)](thing: Boxed, line: int, end_line: int) -> Boxed:
     return replace(thing, box=Box(thing.box.x, line, thing.box.width, end_line - line))

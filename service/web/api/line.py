@@ -70,7 +70,7 @@ class Broadcast:
     view: Shared[bytes]
 
     @classmethod
-    def of(cls, daemon: Context) -> "Broadcast":
+    def of(cls, daemon: Context) -> Broadcast:
         feed = Feed(daemon.link)
 
         def news() -> tuple[str, tuple[Event, ...]]:

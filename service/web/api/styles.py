@@ -42,7 +42,7 @@ class StyleSummary(BaseModel):
     learnt_dismissals: int = Field(description="The dismissed entries that it has learnt from.")
 
     @classmethod
-    def of(cls, style: Style) -> "StyleSummary":
+    def of(cls, style: Style) -> StyleSummary:
         return cls.model_validate(style, from_attributes=True)
 
 

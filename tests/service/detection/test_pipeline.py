@@ -51,7 +51,7 @@ def test_a_defect_on_a_tile_border_or_a_camera_overlap_is_one_entry():
         0.6, nuisance=0, plant=[f"hole@{736 * 0.14e-3},100,5", "stain@0.3,67,8", f"hole@{3040 * 0.14e-3},130,4"]
     )
     defects, _ = inspected(source, style())
-    assert len(defects) == 3 and all(map(covers, defects, source.truth))
+    assert len(defects) == 3 and all(map(covers, defects, source.truth, strict=True))
 
 
 @pytest.mark.parametrize("in_teaching", [{}, {"running_end": 90}])
