@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import psutil
 
 from weftscan.service.daemon.processes import ACQUISITION, BACKGROUND, TEACHER, WORKER, Child, worker_name
+from weftscan.service.ipc.shared_pixels import create_memory
 from weftscan.service.ipc.sockets import Endpoints
 from weftscan.service.outputs.metrics import Usage
 
@@ -16,9 +17,7 @@ MEASURE_S = 5.0  # reading a process's proportional set size takes the kernel a 
 
 class Supervisor:
     def __init__(self, endpoints: Endpoints, workers: int, shared_mb: int, serve: bool) -> None:
-        # It has no name, takes no room until it is written, and ends with its last user.
-        self._pixels = pixels = os.memfd_create("weftscan-pixels")
-        os.ftruncate(pixels, shared_mb << 20)
+        self._pixels = pixels = create_memory(shared_mb << 20)
         self._folder = endpoints.folder
         self.acquisition = Child(ACQUISITION, [self._folder], pixels)
         self.background = Child(BACKGROUND, [self._folder], pixels) if serve else None

@@ -4,6 +4,7 @@ A place is reused only when nothing in acquisition refers to its array any more:
 socket still has it queued. A late worker may then read other pixels, but its answer is no longer wanted.
 """
 
+import ctypes
 import heapq
 import mmap
 import os
@@ -17,6 +18,17 @@ from weftscan.service.ipc.messages import Place
 PIXELS_VARIABLE = "WEFTSCAN_PIXELS"  # holds the descriptor of the memory
 QUIET_TILES = 256  # how many must fit in the kept places before the others count as unused
 KEPT_PLACES = 8  # enough for steady running; the memory of the others goes back to the kernel after an overload
+_MFD_CLOEXEC = 1
+
+
+def create_memory(size_bytes: int) -> int:
+    """A descriptor of memory that has no name, takes no room until it is written, and ends with its last user."""
+    # Portable builds of Python, which are made for an old C library, have no os.memfd_create.
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"weftscan-pixels", _MFD_CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    os.ftruncate(descriptor, size_bytes)
+    return descriptor
 
 
 def inherited_memory() -> mmap.mmap | None:

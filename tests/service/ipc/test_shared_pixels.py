@@ -7,15 +7,14 @@ import zmq
 
 from benchmarks.rig import until
 from weftscan.service.ipc import sockets
-from weftscan.service.ipc.shared_pixels import KEPT_PLACES, QUIET_TILES, Places, pixels_at
+from weftscan.service.ipc.shared_pixels import KEPT_PLACES, QUIET_TILES, Places, create_memory, pixels_at
 
 SIDE = 512
 
 
 @pytest.fixture
 def descriptor():
-    made = os.memfd_create("test")
-    os.ftruncate(made, 32 * SIDE**2)
+    made = create_memory(32 * SIDE**2)
     yield made
     os.close(made)
 
