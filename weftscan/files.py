@@ -16,7 +16,10 @@ STALE_S = 86_400
 def read_small(path: Path) -> str:
     """The text of a settings file, with or without a byte order mark."""
     with path.open("rb") as file:
-        content = file.read(MOST_BYTES + 1)
+        return small_text(file.read(MOST_BYTES + 1))
+
+
+def small_text(content: bytes) -> str:
     if len(content) > MOST_BYTES:
         raise ValueError(f"larger than {MOST_BYTES >> 20} MB")
     try:

@@ -18,7 +18,7 @@ from weftscan.service.text import table
 
 
 def command(
-    text: Annotated[str, typer.Argument(help="Part of a roll number, lot or style.")] = "",
+    text: Annotated[str, typer.Argument(help="Part of a roll number, lot, style, order, customer or loom.")] = "",
     verdict: Annotated[Literal["pass", "fail", "incomplete"] | None, typer.Option(help="Only these.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="How many to list.")] = 50,
     data: Data = DEFAULT_DATA,

@@ -61,6 +61,10 @@ class Grade(Rates):
     reasons: tuple[str, ...]  # why it is not a pass
     seams: int
 
+    def unfinished(self) -> Grade:
+        """As a report gives it while the roll runs."""
+        return replace(self, verdict="incomplete", quality=None, reasons=("the roll has not ended", *self.reasons))
+
 
 def _per_100(count: int, amount: float) -> float:
     return round(count / (amount / 100), 2) if amount > 1e-10 else 0.0

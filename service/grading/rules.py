@@ -81,6 +81,12 @@ class Rules:
         changes: dict[str, Any] = self.second
         return replace(self, **changes, second={}) if changes else None
 
+    def for_lots(self) -> Rules:
+        """With the limits that a mean over many rolls must keep."""
+        if self.lot_limit is None and self.lot_linear_limit is None:
+            return self
+        return replace(self, limit=self.lot_limit, linear_limit=self.lot_linear_limit)
+
     @classmethod
     def from_stored(cls, values: dict[str, Any]) -> Rules:
         return replace(cls(**values), holes=tuple(values["holes"]))

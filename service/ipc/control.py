@@ -45,6 +45,10 @@ class Order(Origin):
     style: str = ""  # empty: the style in use
     lot: str = ""
 
+    def details(self) -> dict[str, str]:
+        """All but its number."""
+        return {"style": self.style, "lot": self.lot, **self.origin()}
+
 
 @dataclass(frozen=True)
 class AlarmedDefect:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 
 from weftscan import VERSION
+from weftscan.service.grading.grade import grade_roll
 from weftscan.service.grading.roll import StyleFacts
 from weftscan.service.grading.rules import Rules
-from weftscan.service.reports.build import moment, report_roll
+from weftscan.service.reports.build import moment, report_grade, report_roll
 from weftscan.service.reports.schema import Report, RollReport
 from weftscan.service.storage.store import Store
 
@@ -57,12 +58,7 @@ def full_record(store: Store, roll_id: int, revision: int, issued: float) -> Cer
     roll, row = store.roll(roll_id), store.row(roll_id)
     report, mm_per_px = report_roll(roll), roll.style.scale.mm_per_px
     if roll.state != "ended":
-        unfinished = {
-            "verdict": "incomplete",
-            "quality": None,
-            "reasons": ["the roll has not ended", *report.grade.reasons],
-        }
-        report = report.model_copy(update={"grade": report.grade.model_copy(update=unfinished)})
+        report = report.model_copy(update={"grade": report_grade(grade_roll(roll).unfinished(), roll.rules)})
     widths = [
         Edges(
             start_m=round(roll.metres(part.line), 3),

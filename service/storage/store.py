@@ -103,6 +103,7 @@ class Store:
     def __init__(self, data: Path) -> None:
         self.data = data
         self.db = connect(data)
+        self.db.create_function("fold", 1, str.casefold, deterministic=True)
 
     def __enter__(self) -> Self:
         return self
@@ -174,7 +175,6 @@ class Store:
         offset: int = 0,
     ) -> list[Header]:
         """Rolls with `text` in their lot, style, order, customer or loom, or in any number that they have had."""
-        self.db.create_function("fold", 1, str.casefold, deterministic=True)
         query = f"""{HEADER}
             WHERE (:text = '' OR instr(fold({SEARCHED}), :text)
                    OR EXISTS (SELECT 1 FROM certificates WHERE roll = id AND number != rolls.number

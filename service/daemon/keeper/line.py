@@ -57,7 +57,7 @@ class Line:
         self.events = EventLog()
         self.speed = SpeedMeter()
         self.metrics = Metrics(data)
-        self.queue = RollQueue(data, tell, lambda: self.speed.travelled_m, remembers=not once)
+        self.queue = RollQueue(store, tell, lambda: self.speed.travelled_m, remembers=not once)
         source = config.replay.source if once and config.replay else LINE
         rules = load_rules(config.rolls.rules, data)
         self.roll = OpenRoll(store, rules, source, config.machine, self.events, self.metrics.defects.add)

@@ -35,10 +35,12 @@ class Plan:
     order: Order | None = None  # None: nobody started a roll
     roll_id: int | None = None  # set if it goes on with a stored roll
     late: bool = False  # it was started before the cameras were being read, so its beginning may have passed unseen
+    rules: Rules | None = None  # that its order chose
 
 
 def order_of(header: Header) -> Order | None:
-    return Order(header.number, header.style, header.lot) if header.number != unnumbered(header.id) else None
+    order = Order(header.number, header.style, header.lot, **header.origin())
+    return order if header.number != unnumbered(header.id) else None
 
 
 class OpenRoll:
@@ -81,7 +83,9 @@ class OpenRoll:
     def ended_unstored(self) -> list[Order | None]:
         """The earlier rolls that began and ended while the store refused. None is one that nobody started."""
         rows = (row for row in self.writes.unstored if row is not self._row)
-        return [Order(row.number, row.style.name, row.lot) if row.number else None for row in rows]
+        return [
+            Order(row.number, row.style.name, row.lot, **row.origin.origin()) if row.number else None for row in rows
+        ]
 
     def begin(self, plan: Plan, scale: Scale, recording: str) -> None:
         self._recording = recording
@@ -197,7 +201,16 @@ class OpenRoll:
             return RollWriter.resume(self._store, plan.roll_id, cause)
         facts = StyleFacts.of(plan.style) if plan.style else StyleFacts("", 0, self._scale, can_pass=False)
         order = plan.order or Order()
-        row = RollRow(facts, order.number, order.lot, self._rules, self._source, self._machine)
+        row = RollRow(
+            facts,
+            order.number,
+            order.lot,
+            self._rules,
+            self._source,
+            self._machine,
+            origin=order,
+            ordered_rules=plan.rules,
+        )
         writer = RollWriter(self._store, row, self._first_line)
         if plan.late:
             writer.mark_unknown(cause)

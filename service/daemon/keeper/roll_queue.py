@@ -5,11 +5,12 @@ A command that is repeated changes nothing. One that names a roll is refused if 
 
 import logging
 import math
+import sqlite3
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal
 
 from weftscan.drivers.source import Scale
@@ -17,9 +18,11 @@ from weftscan.errors import Conflict, InputError
 from weftscan.service.daemon.keeper.open_roll import OpenRoll, Plan, order_of
 from weftscan.service.daemon.keeper.saved import Saved
 from weftscan.service.daemon.keeper.waiting_rolls import WaitingRolls, check_agrees
+from weftscan.service.grading.rules import Rules
 from weftscan.service.ipc.control import Order
 from weftscan.service.ipc.messages import Cut, FromKeeper, Prepare
-from weftscan.service.storage.store import Header
+from weftscan.service.storage.orders import Orders
+from weftscan.service.storage.store import Header, Store
 from weftscan.service.storage.styles import Styles
 from weftscan.service.styles.files import style_to_bytes
 from weftscan.service.styles.style import Style
@@ -49,14 +52,14 @@ class RollQueue:
 
     def __init__(
         self,
-        data: Path,
+        store: Store,
         tell: Callable[[FromKeeper], None],
         odometer_m: Callable[[], float],
         remembers: bool = True,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._styles = Styles(data)
-        self._saved = Saved(data / FILE if remembers else None, Remembered())
+        self._styles, self._orders = Styles(store.data), Orders(store)
+        self._saved = Saved(store.data / FILE if remembers else None, Remembered())
         self._tell, self._odometer_m, self._clock = tell, odometer_m, clock
         self._started_at = self._ended_at = self._seam_m = -math.inf
         self._ended_id: int | None = None
@@ -90,7 +93,7 @@ class RollQueue:
         if first.order is None and style and _version(style) != _version(first.style):
             unstored.insert(0, None)
         for order in unstored:
-            self.pending.append(Plan(self._recalled(order.style), order, late=True) if order else Plan(style))
+            self.pending.append(self._recalled_plan(order) if order else Plan(style))
         self.latest = self.pending[-1] if self.pending else first
         return first
 
@@ -116,7 +119,7 @@ class RollQueue:
         elif now and running not in (None, now.number):
             raise Conflict(f"roll {now.number} is running now")
         else:
-            self._start(self.waiting.completed(order))
+            self._start(self._completed(self.waiting.completed(order)))
 
     def end(self, roll_id: int | None = None) -> None:
         """Cloth that follows is still inspected, and kept as a roll that nobody started."""
@@ -143,7 +146,9 @@ class RollQueue:
         if now and order.number == now.number:
             check_agrees(order, now, "running")
             return
+        order = order if last and self.waiting.has(order.number) else self._completed(order)
         style = self._style_for(order)
+        self._rules_for(order)  # so that a faulty file is refused now, and not at the seam
         self.waiting.add(order, last)
         if self.waiting.first != first:
             self._seam_m = -math.inf
@@ -181,9 +186,28 @@ class RollQueue:
     def _start(self, order: Order, line: int | None = None) -> None:
         style = self._style_for(order)
         named = replace(order, number=order.number or time.strftime("%Y%m%d-%H%M%S"), style=style.name)
-        self.cut(Plan(style, named, late=self.blind), line)
+        self.cut(Plan(style, named, late=self.blind, rules=self._rules_for(order)), line)
         self.waiting.remove(order.number)
         self._started_at, self._seam_m = self._clock(), self._odometer_m()
+
+    def _completed(self, order: Order) -> Order:
+        """A database that cannot be read is a fault of its own, and stops no roll from starting."""
+        with suppress(sqlite3.Error):
+            return self._orders.completed(order)
+        return order
+
+    def _rules_for(self, order: Order) -> Rules | None:
+        with suppress(sqlite3.Error):
+            return self._orders.rules_for(order)
+        return None
+
+    def _recalled_plan(self, order: Order) -> Plan:
+        plan = Plan(self._recalled(order.style), order, late=True)
+        try:
+            return replace(plan, rules=self._rules_for(order))
+        except InputError as error:
+            log.error("Roll %s is graded by the line's own rules: %s", order.number, error)
+            return plan
 
     def _style_for(self, order: Order) -> Style:
         name = order.style or (self.latest.style.name if self.latest.style else "")
@@ -220,9 +244,9 @@ def _version(style: Style | None) -> tuple[str, int] | None:
 
 
 def _checked(order: Order) -> Order:
-    for text in (order.number, order.lot):
+    for text in (order.number, order.lot, *order.origin().values()):
         if len(text) > MAX_TEXT or any("\ud800" <= character <= "\udfff" for character in text):
-            raise InputError(f"a roll's number and lot must be text of at most {MAX_TEXT} characters")
+            raise InputError(f"a roll's number and details must be text of at most {MAX_TEXT} characters")
     return replace(order, number=order.number.strip())
 
 

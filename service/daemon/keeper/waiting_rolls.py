@@ -10,9 +10,9 @@ MOST_WAITING = 50
 
 
 def check_agrees(order: Order, known: Order, how: str) -> None:
-    """Refuse an order that gives a known roll another style or lot. What it leaves out agrees."""
-    for what, asked, has in (("style", order.style, known.style), ("lot", order.lot, known.lot)):
-        if asked and asked != has:
+    """Refuse an order that gives a known roll other details. What it leaves out agrees."""
+    for what, asked in order.details().items():
+        if asked and asked != (has := getattr(known, what)):
             raise Conflict(f"roll {known.number} is {how} already, with {f'{what} {has}' if has else f'no {what}'}")
 
 
@@ -43,9 +43,12 @@ class WaitingRolls:
         self.orders = tuple(order for order in self.orders if number not in (None, order.number))
 
     def completed(self, order: Order) -> Order:
-        """With the style and the lot that it was queued with, where it names none."""
+        """With the details that it was queued with, where it names none."""
         known = self._find(order.number) or order
-        return replace(order, style=order.style or known.style, lot=order.lot or known.lot)
+        return replace(order, **{key: value or getattr(known, key) for key, value in order.details().items()})
+
+    def has(self, number: str) -> bool:
+        return self._find(number) is not None
 
     def _find(self, number: str) -> Order | None:
         return next((order for order in self.orders if order.number == number), None)

@@ -182,10 +182,10 @@ def test_rolls_that_only_memory_held_are_started_again_after_a_kill_but_never_tw
             shift.roll.close()
             shift.begin(Plan(None, order))
             shift.run()
-        RollQueue(store.data, print, float).remember(shift.roll, None, "", at_once=True)
+        RollQueue(store, print, float).remember(shift.roll, None, "", at_once=True)
     if stored_before_the_kill:
         shift.roll.commit()
-    queue, recent = RollQueue(store.data, print, float), store.search()[::-1]
+    queue, recent = RollQueue(store, print, float), store.search()[::-1]
     assert queue.recall("", recent[-1], recent).roll_id == recent[-1].id
     again = [] if stored_before_the_kill else [Order("R-1"), Order("R-2", lot="b"), None]
     assert [plan.order for plan in queue.pending] == again

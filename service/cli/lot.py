@@ -1,0 +1,38 @@
+"""`weftscan lot`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from weftscan.errors import InputError, refusing
+from weftscan.files import write_atomically
+from weftscan.service.cli.options import DEFAULT_DATA, Data, Json
+from weftscan.service.reports.certificates import FORMATS
+from weftscan.service.reports.lot import report_lot
+from weftscan.service.reports.lot_sheet import lot_document, lot_text
+from weftscan.service.storage.lots import Selection
+from weftscan.service.storage.store import Store
+
+
+def command(
+    lot: Annotated[str, typer.Argument(help="The lot, as its rolls carry it.")] = "",
+    order: Annotated[str, typer.Option(help="The rolls of this order.")] = "",
+    shipment: Annotated[str, typer.Option(help="The rolls that the order list puts in this shipment.")] = "",
+    style: Annotated[str, typer.Option(help="Only those of this style.")] = "",
+    roll: Annotated[list[str] | None, typer.Option(help="This roll. Give it once for each.")] = None,
+    limit: Annotated[float | None, typer.Option(help="For the mean, per 100 m² or yd². Default: the rules'.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Also write it to a .html, .pdf, .csv or .json file.")] = None,
+    data: Data = DEFAULT_DATA,
+    as_json: Json = False,
+) -> None:
+
+    kind = next((form for form in FORMATS if out and out.suffix.lower() == f".{form}"), None)
+    if out and not kind:
+        raise InputError(f"{out}: a report is .html, .pdf, .csv or .json")
+    with Store(data) as store:
+        report = report_lot(store, Selection(lot, order, shipment, style, tuple(roll or ())), limit)
+    if out and kind:
+        with refusing(out):
+            write_atomically(out, lot_document(report, kind)[1])
+    print(report.to_json() if as_json else lot_text(report))

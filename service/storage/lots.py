@@ -1,0 +1,67 @@
+"""Which stored rolls make up a lot, an order or a shipment."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from weftscan.errors import InputError
+from weftscan.service.storage.store import NotFound, Store, storable
+
+MOST_ROLLS = 2000
+LATEST = "(SELECT * FROM rolls WHERE run = (SELECT max(run) FROM rolls AS other WHERE number = rolls.number))"
+
+Kind = Literal["lot", "order", "shipment"]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The rolls that meet all that is given. Of a number that has run twice, only the latest run counts."""
+
+    lot: str = ""
+    order: str = ""
+    shipment: str = ""
+    style: str = ""
+    rolls: tuple[str, ...] = ()  # numbers, or NUMBER#RUN
+
+    @property
+    def title(self) -> str:
+        given = [f"{key} {value}" for key, value in vars(self).items() if value and key != "rolls"]
+        text = ", ".join(given + ["chosen rolls"] * bool(self.rolls))
+        return text[:1].upper() + text[1:]
+
+
+@dataclass(frozen=True)
+class KnownLot:
+    name: str
+    rolls: int  # that have run
+    last: float  # when the last of them started
+
+
+def select(store: Store, chosen: Selection) -> tuple[list[int], list[str]]:
+    """The ids of the rolls, oldest first, and the numbers of those that the order list expects but that never ran."""
+    if not (chosen.lot or chosen.order or chosen.shipment or chosen.rolls):
+        raise InputError("name a lot, an order, a shipment or some rolls")
+    values = {key: storable(getattr(chosen, key)) for key in ("lot", "order", "shipment", "style")}
+    agrees = " AND ".join(f"""(:{key} = '' OR "{key}" = :{key} COLLATE NOCASE)""" for key in ("lot", "order", "style"))
+    query = f"""SELECT id FROM {"rolls" if chosen.rolls else LATEST} WHERE {agrees} AND (:shipment = ''
+        OR number COLLATE NOCASE IN (SELECT roll FROM listed_rolls WHERE shipment = :shipment)) ORDER BY id"""
+    ids, missing = [roll_id for (roll_id,) in store.db.execute(query, values)], []
+    if chosen.rolls:
+        ids = sorted({store.find(name) for name in chosen.rolls}.intersection(ids))
+    else:
+        query = f"""SELECT roll FROM listed_rolls WHERE {agrees} AND (:shipment = '' OR shipment = :shipment)
+            AND roll NOT IN (SELECT number FROM rolls) ORDER BY roll"""
+        missing = [number for (number,) in store.db.execute(query, values)]
+    if not ids:
+        raise NotFound(f"{chosen.title}: no roll of it has run")
+    if len(ids) > MOST_ROLLS:
+        raise InputError(f"{chosen.title}: {len(ids)} rolls, and one report takes {MOST_ROLLS}")
+    return ids, missing
+
+
+def known_lots(store: Store, kind: Kind, text: str = "", limit: int = 50, offset: int = 0) -> list[KnownLot]:
+    """Those of which a roll has run, with `text` in their name, newest first."""
+    source = f"{LATEST} JOIN listed_rolls ON roll = number" if kind == "shipment" else LATEST
+    query = f"""SELECT "{kind}", count(*), max(started) FROM {source}
+        WHERE "{kind}" != '' AND instr(fold("{kind}"), fold(?))
+        GROUP BY "{kind}" COLLATE NOCASE ORDER BY max(id) DESC LIMIT ? OFFSET ?"""
+    return [KnownLot(*row) for row in store.db.execute(query, (storable(text), limit, offset))]

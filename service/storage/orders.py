@@ -1,0 +1,114 @@
+"""The stored order list, which fills in what a scan leaves out and chooses a roll's rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from weftscan.service.grading.rules import Rules, load_rules, rule_names
+from weftscan.service.ipc.control import Order
+from weftscan.service.model import Origin
+from weftscan.service.storage.order_list import Values, read_orders
+from weftscan.service.storage.roll_row import put_ordered_rules, put_origin
+from weftscan.service.storage.store import MOST_INTEGER, NotFound, Store, storable
+from weftscan.service.storage.styles import Styles
+
+BATCH = 1000  # rows a transaction, so that the keeper never waits long
+
+
+@dataclass(frozen=True)
+class Imported:
+    orders: int
+    rolls: int
+    columns: dict[str, str]  # the heading that each was read from
+    ignored: list[str]  # the other headings
+    untaught: list[str]  # styles with which no roll can start yet
+
+
+@dataclass(frozen=True)
+class ListedOrder:
+    order: str
+    customer: str
+    style: str
+    lot: str
+    rules: str  # that it chooses; empty for the line's own
+    listed: int  # rolls
+    run: int  # rolls that have been started under it
+
+
+def _chosen(named: str, customer: str, names: Sequence[str]) -> str:
+    return named or next((name for name in names if name.casefold() == customer.casefold()), "")
+
+
+class Orders:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def take(self, content: bytes) -> Imported:
+        """Add or update what a CSV lists, in the columns that it has. After a ValueError, nothing has changed."""
+        data = self._store.data
+        found = read_orders(content, rule_names(data))
+        self._put("orders", found.orders)
+        self._put("listed_rolls", found.rolls)
+        styles = {values.get("style", "") for values in (*found.orders, *found.rolls)} - {"", *Styles(data).names()}
+        return Imported(len(found.orders), len(found.rolls), found.columns, found.ignored, sorted(styles))
+
+    def remove(self, order: str) -> None:
+        """With its listed rolls. Rolls that have run keep what they copied."""
+        with self._store.transaction():
+            if not self._store.db.execute('DELETE FROM orders WHERE "order" = ?', (storable(order),)).rowcount:
+                raise NotFound(f"no order numbered {order!r} is listed")
+            self._store.db.execute('DELETE FROM listed_rolls WHERE "order" = ?', (storable(order),))
+
+    def search(self, text: str = "", limit: int = 50, offset: int = 0) -> list[ListedOrder]:
+        """Those with `text` in their number, customer or style, or that list a roll of that number."""
+        query = """WITH runs AS (
+                SELECT "order" COLLATE NOCASE AS name, count(DISTINCT number) AS run FROM rolls GROUP BY 1)
+            SELECT "order", customer, style, lot, rules,
+                   (SELECT count(*) FROM listed_rolls WHERE "order" = orders."order") AS listed, coalesce(run, 0) AS run
+            FROM orders LEFT JOIN runs ON "order" = name
+            WHERE instr(fold("order" || char(10) || customer || char(10) || style), fold(?1))
+               OR "order" = (SELECT "order" FROM listed_rolls WHERE roll = ?1)
+            ORDER BY "order" DESC LIMIT ?2 OFFSET ?3"""
+        rows = self._store.db.execute(query, (storable(text), min(limit, MOST_INTEGER), offset))
+        names = rule_names(self._store.data)
+        orders = (ListedOrder(**dict(row)) for row in rows)
+        return [replace(each, rules=_chosen(each.rules, each.customer, names)) for each in orders]
+
+    def completed(self, given: Order) -> Order:
+        """With what the list says of the roll, and then of its order, wherever it says nothing itself."""
+        roll = self._row("listed_rolls", "roll", given.number)
+        order = self._row("orders", '"order"', given.order or roll.get("order", ""))
+        if order.get("customer") or given.order.casefold() not in ("", roll.get("order", "").casefold()):
+            roll.pop("customer", None)
+        known = {key: value or roll.get(key) or order.get(key, "") for key, value in given.details().items()}
+        return replace(given, **known | {"order": order.get("order", known["order"])})
+
+    def rules_for(self, origin: Origin) -> Rules | None:
+        """The set that its order names, or else the one named after its customer."""
+        named, data = self._row("orders", '"order"', origin.order).get("rules", ""), self._store.data
+        name = _chosen(named, origin.customer, rule_names(data)) if named or origin.customer else ""
+        return load_rules(name, data) if name else None
+
+    def assign(self, roll_id: int, origin: Origin) -> None:
+        """Correct a stored roll. Another order or customer brings its rules."""
+        store = self._store
+        with store.transaction():
+            old = store.header(roll_id)
+            if origin.origin() != old.origin():
+                put_origin(store, roll_id, origin)
+                if (origin.order, origin.customer) != (old.order, old.customer):
+                    put_ordered_rules(store, roll_id, self.rules_for(origin))
+                store.touch(roll_id)
+
+    def _row(self, table: str, key: str, value: str) -> Values:
+        return dict(self._store.one(f"SELECT * FROM {table} WHERE {key} = ?", storable(value)) or {}) if value else {}
+
+    def _put(self, table: str, rows: list[Values]) -> None:
+        for first in range(0, len(rows), BATCH):
+            with self._store.transaction():
+                for values in rows[first : first + BATCH]:
+                    columns = [f'"{column}"' for column in values]
+                    self._store.db.execute(
+                        f"""INSERT INTO {table} ({", ".join(columns)}) VALUES ({", ".join("?" * len(columns))})
+                        ON CONFLICT DO UPDATE SET {", ".join(f"{each} = excluded.{each}" for each in columns)}""",
+                        tuple(values.values()),
+                    )
