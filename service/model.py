@@ -202,6 +202,36 @@ class Fragment:
 
 
 @dataclass(frozen=True, slots=True)
+class Metre:
+    """What was measured in one metre of a roll. A value that could not be measured is None."""
+
+    start_m: float
+    length_m: float = 1.0  # less at the end of a roll or a piece
+    width_mm: float | None = None
+    shade: tuple[float, float, float] | None = None  # the grey of each third, as a share of what was taught there
+    lamp: float | None = None  # the light, likewise, by the background. If it is known, `shade` is free of it
+    shade_graded: bool = False  # the cameras are calibrated, and enough cloth was seen to judge shade and barré by
+    barre_percent: float | None = None  # by how much light and dark bars across the cloth differ
+    skew_percent: float | None = None  # how much further along a pick's right end lies than its left, of the width
+    bow_percent: float | None = None  # and its middle than the line between its ends
+    picks_per_cm: float | None = None
+    ends_per_cm: float | None = None
+
+    @property
+    def end_m(self) -> float:
+        return self.start_m + self.length_m
+
+    @property
+    def mean_shade(self) -> float | None:
+        return sum(self.shade) / 3 if self.shade else None
+
+    @property
+    def side_to_side_percent(self) -> float | None:
+        """By how much the lightest and the darkest third differ."""
+        return 100 * (max(self.shade) - min(self.shade)) / mean if self.shade and (mean := self.mean_shade) else None
+
+
+@dataclass(frozen=True, slots=True)
 class Findings:
     """A worker's answer for one tile."""
 

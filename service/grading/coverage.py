@@ -1,12 +1,13 @@
 """How much of a roll was cloth, how wide it was, and how much of it was seen."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
 from weftscan.service.grading.roll import Roll, Stretch, merged
-from weftscan.service.model import Box, width_tolerance_px
+from weftscan.service.model import Box, Metre, width_tolerance_px
 
 
 class Width(NamedTuple):
@@ -34,6 +35,7 @@ class Cloth:
     cuts_m: tuple[tuple[float, float], ...] = ()  # from and to where it was cut out
     bare_ends_m: tuple[float, float] = (0.0, 0.0)  # before the cloth begins, and after it ends
     sewn_ends: tuple[bool, bool] = (False, False)  # of a piece: whether its roll goes on there, past a seam
+    measured: tuple[Metre, ...] = ()  # its share of the roll's metres, counted from its own start
 
     @property
     def area_m2(self) -> float:
@@ -78,6 +80,19 @@ def _width(roll: Roll, stretch: Stretch, start: int, end: int) -> Width:
     return Width(roll.metres(start), roll.metres(end), (width_px - left - right) * mm_per_px, under_taught, in_view)
 
 
+def _measured(roll: Roll, line: int, end_line: int) -> tuple[Metre, ...]:
+    """A metre belongs to the piece that holds its middle, unless that was cut out."""
+    from_m, to_m, metres = roll.metres(line), roll.metres(end_line), []
+    first = bisect_right(roll.measured, from_m, key=lambda metre: metre.end_m)
+    for metre in roll.measured[first : bisect_left(roll.measured, to_m, key=lambda metre: metre.start_m)]:
+        middle = int((metre.start_m + metre.length_m / 2) / roll.metres(1))
+        if line <= middle < end_line and not roll.is_cut_out(middle, middle + 1):
+            start_m, end_m = max(metre.start_m, from_m), min(metre.end_m, to_m)
+            whole = not line and end_m == metre.end_m
+            metres.append(metre if whole else replace(metre, start_m=start_m - from_m, length_m=end_m - start_m))
+    return tuple(metres)
+
+
 def measure(roll: Roll, line: int = 0, end_line: int | None = None) -> Cloth:
     """Measure the whole roll, or a piece of it."""
     end_line = roll.lines if end_line is None else end_line
@@ -117,4 +132,5 @@ def measure(roll: Roll, line: int = 0, end_line: int | None = None) -> Cloth:
         cut_out_m=roll.metres(cut_lines),
         cuts_m=tuple((roll.metres(start - line), roll.metres(end - line)) for start, end in cuts),
         bare_ends_m=(roll.metres(filled[0][0] - line), roll.metres(end_line - filled[-1][1])) if filled else (0, 0),
+        measured=_measured(roll, line, end_line),
     )

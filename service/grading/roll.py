@@ -8,7 +8,7 @@ from typing import Literal
 
 from weftscan.drivers.source import Scale
 from weftscan.service.grading.rules import METRIC, Rules
-from weftscan.service.model import Box, Defect, Gap, Origin
+from weftscan.service.model import Box, Defect, Gap, Metre, Origin
 lazy from weftscan.service.styles.style import Style
 
 LINE = "line"  # the source of every roll that the daemon stores; any other is a replay
@@ -134,6 +134,7 @@ class Roll(Origin):
     entries: tuple[Entry, ...]  # in cloth order
     rules: Rules = METRIC
     source: str = ""
+    measured: tuple[Metre, ...] = ()  # in order; none in a roll that was stored before cloth was measured
     # The rest is known for a stored roll only.
     id: int = 0
     number: str = ""

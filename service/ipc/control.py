@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from weftscan.errors import Conflict, InputError
 from weftscan.service.ipc.wire import Codec
-from weftscan.service.model import Origin
+from weftscan.service.model import Metre, Origin
 
 LESSON_M = (0.1, 100.0)  # the least and the most cloth to teach from
 CANCELLED = "the lesson was cancelled"  # the text of its event "teaching failed"
@@ -91,6 +91,7 @@ class LiveState:
     width_px: int = 0
     edges_px: tuple[int, int] | None = None
     defects: int = 0  # in the open roll
+    metre: Metre | None = None  # the open roll's last whole one
     workers: int = 0
     teaching: str = ""  # the style being taught
     teaching_share: float = 0.0  # how much of its cloth has passed; at 1.0 it is being fitted
