@@ -50,6 +50,6 @@ def copy_roll(store, roll_id, copies):
     with store.transaction():
         for index in range(copies):
             new = copy("rolls", "id", {"number": f"C-{index}", "style": f"style {index % 20}"})
-            for table in ("stretches", "gaps", "defects", "near_misses"):
+            for table in ("stretches", "gaps", "defects", "near_misses", "tallies"):
                 copy(table, "roll", {"roll": new})
             db.execute("UPDATE rolls SET certified = changes WHERE id = ?", (new,))

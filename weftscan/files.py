@@ -15,8 +15,13 @@ STALE_S = 86_400
 
 def read_small(path: Path) -> str:
     """The text of a settings file, with or without a byte order mark."""
+    return small_text(read_start(path))
+
+
+def read_start(path: Path) -> bytes:
+    """All of a small file, and enough of any other for `small_text` to refuse it."""
     with path.open("rb") as file:
-        return small_text(file.read(MOST_BYTES + 1))
+        return file.read(MOST_BYTES + 1)
 
 
 def small_text(content: bytes) -> str:

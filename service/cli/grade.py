@@ -8,9 +8,10 @@ from typing import Annotated, Literal
 import typer
 
 from weftscan.errors import InputError, refusing
-from weftscan.service.cli.options import DEFAULT_DATA, Data, Json
+from weftscan.service.cli.options import DEFAULT_DATA, Data, Decimal, Json
 from weftscan.service.grading import grade
 from weftscan.service.grading.coverage import Cloth, Width
+from weftscan.service.grading.csv_table import DECIMAL_MARKS
 from weftscan.service.grading.defect_list import read_marks
 from weftscan.service.grading.rules import UNITS, load_rules
 from weftscan.service.reports.build import report_grade
@@ -24,9 +25,7 @@ def command(
     units: Annotated[Literal["metric", "imperial"] | None, typer.Option(help="Default: those of --rules.")] = None,
     limit: Annotated[float | None, typer.Option(help="Points allowed per 100 m² or yd² (24 or 20).")] = None,
     rules: Annotated[str | None, typer.Option(help="A named rule set. Default: four-point.")] = None,
-    decimal: Annotated[
-        Literal["point", "comma"] | None, typer.Option(help="Needed only if the file leaves it open.")
-    ] = None,
+    decimal: Decimal = None,
     data: Data = DEFAULT_DATA,
     as_json: Json = False,
 ) -> None:
@@ -41,7 +40,7 @@ def command(
         raise InputError(f"--units {units}: the rule set {chosen.name!r} is {chosen.units}")
     with refusing("--limit"):
         chosen = chosen if limit is None else replace(chosen, limit=limit)
-    marks = read_marks(file, chosen.units, length, {"point": ".", "comma": ",", None: None}[decimal])
+    marks = read_marks(file, chosen.units, length, DECIMAL_MARKS[decimal])
     length_m, width_mm = length * UNITS[chosen.units].length_m, width * UNITS[chosen.units].size_mm
     cloth = Cloth(length_m, width_mm, widths=(Width(0, length_m, width_mm),))
     result = report_grade(grade.grade(marks, cloth, chosen), chosen)

@@ -9,9 +9,10 @@ from typing import Annotated
 import typer
 
 from weftscan.errors import refusing
-from weftscan.files import MOST_BYTES
-from weftscan.service.cli.options import DEFAULT_DATA, Data, Json
-from weftscan.service.reports.terminal import count_text
+from weftscan.files import read_start
+from weftscan.service.cli.options import DEFAULT_DATA, Data, Json, RollName
+from weftscan.service.reports.build import report_grade
+from weftscan.service.reports.terminal import count_text, grade_text
 from weftscan.service.storage.orders import Orders
 from weftscan.service.storage.store import Store
 from weftscan.service.text import printable, table
@@ -26,10 +27,8 @@ def import_orders(
     as_json: Json = False,
 ) -> None:
     """Add or update the orders and rolls that the file lists. The service may keep running."""
-    with refusing(file), file.open("rb") as opened:
-        content = opened.read(MOST_BYTES + 1)
     with Store(data) as store, refusing(file):
-        done = Orders(store).take(content)
+        done = Orders(store).take(read_start(file))
     if as_json:
         print(json.dumps(asdict(done)))
         return
@@ -59,6 +58,25 @@ def list_orders(
     rows = [("order", "customer", "style", "lot", "rules", "rolls listed", "run")]
     lines = table([*rows, *(tuple(map(str, astuple(order))) for order in orders)], "<<<<<>>")
     print("\n".join(lines) if orders else f"No {'such ' * bool(text)}orders in {data}")
+
+
+@command.command()
+def assign(
+    roll: RollName,
+    order: Annotated[str | None, typer.Option(help="A listed one brings its customer and its rules.")] = None,
+    customer: str | None = None,
+    loom: str | None = None,
+    shift: str | None = None,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Correct a stored roll's order, customer, loom or shift."""
+    with Store(data) as store:
+        roll_id = store.find(roll)
+        Orders(store).assign(roll_id, {"order": order, "customer": customer, "loom": loom, "shift": shift})
+        grade, record = store.regrade(roll_id), store.roll(roll_id, entries=False)
+    details = record.origin() | {"rules": record.rules.name}
+    print(printable(", ".join(f"{key} {value}" for key, value in details.items() if value)))
+    print(grade_text(report_grade(grade if record.state == "ended" else grade.unfinished(), record.rules)))
 
 
 @command.command()

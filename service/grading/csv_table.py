@@ -2,11 +2,16 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from weftscan.files import small_text
+
 TITLE_ROWS = 30  # that may stand above the header
+DECIMAL_MARKS = {"point": ".", "comma": ",", None: None}
+EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # a thousand and some, or one and a bit
 
 Row = tuple[int, list[str]]  # its line in the file, and its cells
 
@@ -17,6 +22,16 @@ class CsvTable:
     header_line: int
     header: list[str]
     rows: list[Row]  # none is empty, and each is as long as the header
+
+
+def table_text(content: bytes, most_lines: int | None = None) -> str:
+    try:
+        text = small_text(content)
+    except ValueError as error:
+        raise ValueError(f"{error}; save the list as CSV UTF-8") from None
+    if most_lines and max(text.count("\n"), text.count("\r")) > most_lines:
+        raise ValueError(f"more than {most_lines:,} lines")
+    return text
 
 
 def _rows(text: str, delimiter: str, strict: bool = True) -> Iterator[Row]:
@@ -47,3 +62,24 @@ def find_table(text: str, is_header: Callable[[list[str]], bool]) -> CsvTable | 
                 filled = [_fitted(row, header) for row in rows if any(row[1]) and row[1] != header]
                 return CsvTable(delimiter, line, header, filled)
     return None
+
+
+def decimal_mark(numbers: Iterable[tuple[int, str]], delimiter: str) -> str:
+    """The mark that the file's own numbers show, each given with its line. It is never guessed."""
+    marked = [(line, cell) for line, cell in numbers if "." in cell or "," in cell]
+    for _, cell in marked:
+        mark = max(".,", key=cell.rfind)
+        if not EITHER_WAY.fullmatch(cell) and cell.count(mark) == 1:
+            return mark
+    for line, cell in marked:
+        if "," in cell or delimiter == ";":
+            raise ValueError(f"line {line}: {cell!r} can be read two ways; give --decimal point or --decimal comma")
+    return "."
+
+
+def read_number(cell: str, mark: str, line: int, column: str, unit: str) -> float:
+    group = "[ '\u2019" + ("," if mark == "." else ".") + "]"
+    pattern = rf"\+?((?:\d*|[1-9]\d{{0,2}}(?:{group}\d{{3}})+)(?:[{mark}]\d*)?(?:[eE][+-]?\d{{1,2}})?) ?(?:{unit})?"
+    if not (match := re.fullmatch(pattern, cell[:40])) or len(cell) > 40 or not re.match(r"[.,]?\d", match[1]):
+        raise ValueError(f"line {line}: {column} is {cell[:40]!r}, not a number of {unit} like 12{mark}5")
+    return float(re.sub(group, "", match[1]).replace(",", "."))

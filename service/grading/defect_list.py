@@ -4,15 +4,14 @@ import re
 from pathlib import Path
 
 from weftscan.errors import refusing
-from weftscan.files import read_small
-from weftscan.service.grading.csv_table import CsvTable, Row, find_table
+from weftscan.files import read_start
+from weftscan.service.grading.csv_table import CsvTable, Row, decimal_mark, find_table, read_number, table_text
 from weftscan.service.grading.marks import DIGITS, Mark
 from weftscan.service.grading.rules import UNITS, Units
 
 COLUMNS = ("position", "length", "width", "class")
 MOST_MM = 1e9  # the longest roll that `grade` takes
 HEADING = re.compile(rf"({'|'.join(COLUMNS)})(?:[\s_(\[]+(mm|cm|m|yd|in|ft)[)\]]?)?")
-EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # a thousand and some, or one and a bit
 
 
 def _headings(cells: list[str]) -> list[tuple[str, str | None, int]]:
@@ -48,39 +47,15 @@ def _column(table: CsvTable, name: str) -> list[str]:
     return ["" if place is None else cells[place].casefold() for _, cells in table.rows]
 
 
-def _decimal_mark(rows: list[Row], delimiter: str) -> str:
-    """The mark that the file's own numbers show. It is never guessed."""
-    marked = [(line, cell) for line, cells in rows for cell in cells[:3] if "." in cell or "," in cell]
-    for _, cell in marked:
-        mark = max(".,", key=cell.rfind)
-        if not EITHER_WAY.fullmatch(cell) and cell.count(mark) == 1:
-            return mark
-    for line, cell in marked:
-        if "," in cell or delimiter == ";":
-            raise ValueError(f"line {line}: {cell!r} can be read two ways; give --decimal point or --decimal comma")
-    return "."
-
-
-def _number(cell: str, mark: str, line: int, column: str, unit: str) -> float:
-    group = "[ '\u2019" + ("," if mark == "." else ".") + "]"
-    pattern = rf"\+?((?:\d*|[1-9]\d{{0,2}}(?:{group}\d{{3}})+)(?:[{mark}]\d*)?(?:[eE][+-]?\d{{1,2}})?) ?(?:{unit})?"
-    if not (match := re.fullmatch(pattern, cell[:40])) or len(cell) > 40 or not re.match(r"[.,]?\d", match[1]):
-        raise ValueError(f"line {line}: {column} is {cell[:40]!r}, not a number of {unit} like 12{mark}5")
-    return float(re.sub(group, "", match[1]).replace(",", "."))
-
-
-def read_marks(path: Path, units_name: str, roll_length: float, decimal_mark: str | None = None) -> list[Mark]:
+def read_marks(path: Path, units_name: str, roll_length: float, decimal: str | None = None) -> list[Mark]:
     units = UNITS[units_name]
     with refusing(path):
-        try:
-            text = read_small(path)
-        except ValueError as error:
-            raise ValueError(f"{error}; save the list as CSV UTF-8") from None
-        delimiter, rows = _table(text, units)
-        mark, marks = decimal_mark or _decimal_mark(rows, delimiter), []
+        delimiter, rows = _table(table_text(read_start(path)), units)
+        numbers = ((line, cell) for line, cells in rows for cell in cells[:3])
+        mark, marks = decimal or decimal_mark(numbers, delimiter), []
         for line, cells in rows:
-            position = _number(cells[0], mark, line, "position", units.length)
-            length, width = (_number(cells[i], mark, line, COLUMNS[i], units.size) * units.size_mm for i in (1, 2))
+            position = read_number(cells[0], mark, line, "position", units.length)
+            length, width = (read_number(cells[i], mark, line, COLUMNS[i], units.size) * units.size_mm for i in (1, 2))
             if round(position - roll_length, DIGITS) > 0:
                 raise ValueError(f"line {line}: position {position:g} is past the roll's end at {roll_length:g}")
             if max(length, width) > MOST_MM:

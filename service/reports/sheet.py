@@ -15,7 +15,7 @@ from weftscan.service.reports.schema import (
     PieceReport,
     RepeatReport,
 )
-from weftscan.service.reports.terminal import QUALITIES, count_text, score_text, signature_text
+from weftscan.service.reports.terminal import QUALITIES, count_text, override_text, score_text, signature_text
 from weftscan.service.text import printable
 
 POSITIONS = (
@@ -130,7 +130,7 @@ class Sheet:
         reviews = [
             (
                 f"Defect {own.defect} at {self.along(places[own.defect])} {length}",
-                f"{own.machine_class} {'dismissed' if own.review == 'dismissed' else f'reclassified as {own.class_}'}",
+                override_text(own),
                 own.name,
                 own.time,
             )

@@ -9,6 +9,7 @@ from weftscan.service.reports.schema import (
     DefectReport,
     GapReport,
     GradeReport,
+    OverrideReport,
     RollReport,
     RunStats,
 )
@@ -66,6 +67,11 @@ def signature_text(name: str, time: str | None) -> str:
 def closure_text(closure: ClosureReport) -> str:
     note = f": {printable(closure.note)}" if closure.note else ""
     return f"{closure.closed} ({signature_text(closure.name, closure.time)}){note}"
+
+
+def override_text(override: OverrideReport) -> str:
+    deed = "dismissed" if override.review == "dismissed" else f"reclassified as {override.class_}"
+    return printable(f"{override.machine_class} {deed}")
 
 
 def _stats_text(stats: RunStats) -> str:

@@ -7,7 +7,8 @@ from weftscan.errors import InputError
 from weftscan.service.storage.store import NotFound, Store, storable
 
 MOST_ROLLS = 2000
-LATEST = "(SELECT * FROM rolls WHERE run = (SELECT max(run) FROM rolls AS other WHERE number = rolls.number))"
+IS_LATEST_RUN = "run = (SELECT max(run) FROM rolls AS other WHERE number = rolls.number)"
+LATEST = f"(SELECT * FROM rolls WHERE {IS_LATEST_RUN})"
 
 Kind = Literal["lot", "order", "shipment"]
 

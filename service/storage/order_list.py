@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from weftscan.files import small_text
-from weftscan.service.grading.csv_table import CsvTable, Row, find_table
+from weftscan.service.grading.csv_table import CsvTable, Row, find_table, table_text
 
 MOST_ROWS = 100_000
 MOST_TEXT = 200
@@ -107,13 +106,7 @@ def _order(rows: list[tuple[int, Values]]) -> Values:
 
 def read_orders(content: bytes, rule_names: Sequence[str]) -> OrderList:
     """Raises ValueError, naming the line, at anything that cannot be read for certain."""
-    try:
-        text = small_text(content)
-    except ValueError as error:
-        raise ValueError(f"{error}; save the list as CSV UTF-8") from None
-    if max(text.count("\n"), text.count("\r")) > MOST_ROWS:
-        raise ValueError(f"more than {MOST_ROWS:,} lines; import it in parts")
-    if (table := find_table(text, _is_header)) is None:
+    if (table := find_table(table_text(content, MOST_ROWS), _is_header)) is None:
         raise ValueError(f"no header row with the column roll or order, and another of {', '.join(NAMES)}")
     places, rule_sets = _places(table), {name.casefold(): name for name in rule_names}
     groups: dict[str, dict[str, list[tuple[int, Values]]]] = {key: defaultdict(list) for key in ("roll", "order")}

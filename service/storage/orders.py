@@ -1,12 +1,13 @@
 """The stored order list, which fills in what a scan leaves out and chooses a roll's rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from weftscan.errors import InputError
 from weftscan.service.grading.rules import Rules, load_rules, rule_names
 from weftscan.service.ipc.control import Order
 from weftscan.service.model import Origin
-from weftscan.service.storage.order_list import Values, read_orders
+from weftscan.service.storage.order_list import MOST_TEXT, Values, read_orders
 from weftscan.service.storage.roll_row import put_ordered_rules, put_origin
 from weftscan.service.storage.store import MOST_INTEGER, NotFound, Store, storable
 from weftscan.service.storage.styles import Styles
@@ -82,21 +83,33 @@ class Orders:
         known = {key: value or roll.get(key) or order.get(key, "") for key, value in given.details().items()}
         return replace(given, **known | {"order": order.get("order", known["order"])})
 
+    def over(self, usual: Order) -> Order:
+        """As `completed`, but what the list says of the roll comes first. For a form that keeps its last values."""
+        listed = self.completed(Order(usual.number))
+        if listed.order and listed.order.casefold() != usual.order.casefold():
+            usual = replace(usual, customer="")
+        return replace(usual, **{key: value for key, value in listed.details().items() if value})
+
     def rules_for(self, origin: Origin) -> Rules | None:
         """The set that its order names, or else the one named after its customer."""
         named, data = self._row("orders", '"order"', origin.order).get("rules", ""), self._store.data
         name = _chosen(named, origin.customer, rule_names(data)) if named or origin.customer else ""
         return load_rules(name, data) if name else None
 
-    def assign(self, roll_id: int, origin: Origin) -> None:
-        """Correct a stored roll. Another order or customer brings its rules."""
-        store = self._store
+    def assign(self, roll_id: int, changes: Mapping[str, str | None]) -> None:
+        """Correct a stored roll's origin; None changes nothing. Another order brings its customer and its rules."""
+        store, given = self._store, {key: text.strip() for key, text in changes.items() if text is not None}
+        if any(len(text) > MOST_TEXT for text in given.values()):
+            raise InputError(f"a roll's details must be text of at most {MOST_TEXT} characters")
         with store.transaction():
-            old = store.header(roll_id)
-            if origin.origin() != old.origin():
-                put_origin(store, roll_id, origin)
-                if (origin.order, origin.customer) != (old.order, old.customer):
-                    put_ordered_rules(store, roll_id, self.rules_for(origin))
+            old = store.header(roll_id).origin()
+            new = old | given
+            if new["order"] != old["order"] and (listed := self._row("orders", '"order"', new["order"])):
+                new |= {"order": listed["order"], "customer": given.get("customer", listed["customer"])}
+            if new != old:
+                put_origin(store, roll_id, Origin(**new))
+                if any(new[key].casefold() != old[key].casefold() for key in ("order", "customer")):
+                    put_ordered_rules(store, roll_id, self.rules_for(Origin(**new)))
                 store.touch(roll_id)
 
     def _row(self, table: str, key: str, value: str) -> Values:

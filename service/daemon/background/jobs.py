@@ -16,6 +16,7 @@ from weftscan.service.storage.defect_jobs import DefectJobs
 from weftscan.service.storage.retention import Retention
 from weftscan.service.storage.settings import ExportSettings, RetentionSettings
 from weftscan.service.storage.store import Store
+from weftscan.service.storage.tallies import tally_next
 
 RUNNING_GRADE_S = 1.0
 RUNNING_GRADE_SHARE = 0.05  # of one core at most, however long the roll
@@ -44,7 +45,16 @@ class Jobs:
         jobs = DefectJobs(self._store)
         # The most urgent first, each with the time before which it rests.
         self._jobs: dict[Callable[[], bool], float] = dict.fromkeys(
-            (self._retain, self._grade_ended, self._grade_running, jobs.classify, self._certify, jobs.outline), 0.0
+            (
+                self._retain,
+                self._grade_ended,
+                self._grade_running,
+                jobs.classify,
+                self._certify,
+                self._tally,
+                jobs.outline,
+            ),
+            0.0,
         )
         self._edits: dict[int, tuple[int, float]] = {}  # by roll: its last edit, and when its certificate is due
         self._damage = ""
@@ -103,6 +113,9 @@ class Jobs:
         rest = max(RUNNING_GRADE_S, (time.monotonic() - began) / RUNNING_GRADE_SHARE)
         self._jobs[self._grade_running] = began + rest
         return bool(rolls)
+
+    def _tally(self) -> bool:
+        return tally_next(self._store)
 
     def _certify(self) -> bool:
         now = time.monotonic()

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import sqlite3
 from collections.abc import AsyncIterator
 from dataclasses import asdict, dataclass
 from typing import Annotated
@@ -12,7 +13,10 @@ from fastapi.sse import EventSourceResponse, format_sse_event
 from pydantic import BaseModel, Field
 
 from weftscan.drivers.images import encode_image
+from weftscan.errors import InputError
 from weftscan.service.ipc.control import LESSON_M, Event, KeeperUnreachable, LiveState, Order
+from weftscan.service.model import ORIGIN
+from weftscan.service.storage.orders import Orders
 from weftscan.service.storage.store import Header, NotFound
 from weftscan.service.versions import check_name
 from weftscan.service.web.api.shapes import Body, Name, Text, binary
@@ -36,9 +40,18 @@ class NewRoll(Body):
     number: Text = Field(default="", description="Empty: named after the time it starts.")
     style: Text = Field(default="", description="Empty: the style in use.")
     lot: Text = ""
+    order: Text = Field(default="", description="It chooses the rules. The order list fills in what is left empty.")
+    customer: Text = ""
+    loom: Text = ""
+    shift: Text = ""
+    list_first: bool = Field(default=False, description="What the order list says of this number overrules the rest.")
 
-    def order(self) -> Order:
-        return Order(self.number, self.style, self.lot)
+    def as_order(self, daemon: Context) -> Order:
+        order = Order(**self.model_dump(include={"number", "style", "lot", *ORIGIN}))
+        if self.list_first:
+            with contextlib.suppress(sqlite3.Error, InputError), daemon.store() as store:  # the roll starts regardless
+                return Orders(store).over(order)
+        return order
 
 
 class Start(NewRoll):
@@ -140,7 +153,7 @@ def start_roll(roll: Start, daemon: Daemon) -> None:
 
     With the number of the roll that is running it changes nothing, or answers 409 if it names another style or lot.
     """
-    daemon.link.start_roll(roll.order(), roll.running)
+    daemon.link.start_roll(roll.as_order(daemon), roll.running)
 
 
 @router.post("/line/end", status_code=204)
@@ -152,13 +165,13 @@ def end_roll(daemon: Daemon, end: End | None = None) -> None:
 @router.post("/line/queue", status_code=204)
 def queue_roll_last(roll: NewRoll, daemon: Daemon) -> None:
     """This roll starts at a seam, after those that are queued. One that is running or queued stays as it is."""
-    daemon.link.queue_roll(roll.order(), last=True)
+    daemon.link.queue_roll(roll.as_order(daemon), last=True)
 
 
 @router.put("/line/queue", status_code=204)
 def queue_roll(roll: NewRoll, daemon: Daemon) -> None:
     """This roll starts at the next seam, in place of the one that would have. An empty number replaces none."""
-    daemon.link.queue_roll(roll.order())
+    daemon.link.queue_roll(roll.as_order(daemon))
 
 
 @router.delete("/line/queue", status_code=204)

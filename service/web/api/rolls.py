@@ -1,7 +1,6 @@
 """Stored rolls: history, maps, certificates and statistics."""
 
 from typing import Annotated, Literal
-from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
@@ -10,19 +9,30 @@ from weftscan.drivers.images import encode_image
 from weftscan.errors import Conflict
 from weftscan.service.grading.coverage import measure
 from weftscan.service.grading.grade import grade_roll
+from weftscan.service.model import ORIGIN
 from weftscan.service.reports import certificates
-from weftscan.service.reports.build import report_grade
-from weftscan.service.reports.schema import GradeReport
+from weftscan.service.reports.build import report_grade, report_overrides
+from weftscan.service.reports.schema import GradeReport, OverrideReport
 from weftscan.service.storage import documents
+from weftscan.service.storage.orders import Orders
 from weftscan.service.storage.overview import overview
 from weftscan.service.storage.settings import Format
 from weftscan.service.storage.store import Header, NotFound
-from weftscan.service.web.api.shapes import Body, Limit, Metres, Moment, Offset, Search, Text, binary
+from weftscan.service.web.api.shapes import (
+    MEDIA_TYPES,
+    Body,
+    Limit,
+    Metres,
+    Moment,
+    Offset,
+    Search,
+    Text,
+    binary,
+    download,
+)
 from weftscan.service.web.context import Rolls
 from weftscan.service.web.roll_map import RollMap, lines_at, roll_map
 
-MEDIA_TYPES = {"html": "text/html", "pdf": "application/pdf", "csv": "text/csv", "json": "application/json"}
-CERTIFICATE_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
 OVERVIEW_ROWS = 2000
 
 router = APIRouter(prefix="/api", tags=["rolls"])
@@ -36,6 +46,7 @@ class RollDetail(BaseModel):
     gaps: int
     entries: int = Field(description="Dismissed and harmless ones too.")
     unreviewed: int
+    overrides: list[OverrideReport] = Field(description="The reviews without which it would be of a lower quality.")
 
 
 class SeenRoll(Body):
@@ -46,6 +57,10 @@ class SeenRoll(Body):
 class RollChange(Body):
     number: Text | None = None
     lot: Text | None = None
+    order: Text | None = Field(default=None, description="A listed one brings its customer and its rules.")
+    customer: Text | None = None
+    loom: Text | None = None
+    shift: Text | None = None
     held: bool | None = Field(default=None, description="A roll on hold keeps its pictures whatever their age.")
     rerun: bool = Field(default=False, description="Take a number that another roll has had, as its next run.")
     seen: SeenRoll | None = Field(default=None, description="409 if these have been changed since.")
@@ -68,7 +83,10 @@ def search_rolls(
     limit: Limit = 50,
     offset: Offset = 0,
 ) -> list[Header]:
-    """Rolls with `text` in their number, lot or style, or in a number that they were certified under; newest first."""
+    """Rolls with `text` in their number, lot, style, order, customer or loom, newest first.
+
+    A number that a roll was certified under is found too.
+    """
     return store.search(text, style, verdict, since, until, limit, offset)
 
 
@@ -76,15 +94,16 @@ def search_rolls(
 def read_roll(roll_id: int, store: Rolls) -> RollDetail:
     with store.transaction(write=False):
         header, roll = store.header(roll_id), store.roll(roll_id)
-    cloth = measure(roll)
+    cloth, grade = measure(roll), grade_roll(roll)
     return RollDetail(
         header=header,
-        grade=report_grade(grade_roll(roll), roll.rules),
+        grade=report_grade(grade, roll.rules),
         inspected_m=cloth.inspected_m,
         width_mm=cloth.width_mm,
         gaps=len(roll.gaps),
         entries=len(roll.entries),
         unreviewed=sum(entry.review is None for entry in roll.entries),
+        overrides=report_overrides(roll, grade),
     )
 
 
@@ -106,6 +125,7 @@ def change_roll(roll_id: int, change: RollChange, store: Rolls) -> Header:
             if taken and not change.rerun:
                 raise Conflict(f"another roll has had the number {number}; as a rerun of it, this would be run {run}")
             store.rename(roll_id, number, lot)
+        Orders(store).assign(roll_id, change.model_dump(include=set(ORIGIN)))
         if change.held is not None:
             store.hold(roll_id, change.held)
     store.regrade(roll_id)
@@ -148,11 +168,7 @@ def read_certificate(
     else:
         name = certificates.document_name(header.number, header.run, 0, form)
         content = certificates.document(store, roll_id, form)
-    headers = {
-        "content-disposition": f"{'inline' if form == 'html' else 'attachment'}; filename*=UTF-8''{quote(name)}",
-        "content-security-policy": CERTIFICATE_POLICY,
-    }
-    return Response(content, media_type=MEDIA_TYPES[form], headers=headers)
+    return download(name, content, form)
 
 
 @router.get("/statistics")

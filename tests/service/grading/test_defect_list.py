@@ -48,7 +48,7 @@ def test_what_cannot_be_read_for_certain_is_refused(tmp_path, text, cause):
 
 
 def test_the_user_can_settle_the_decimal_mark(tmp_path):
-    assert read(tmp_path, "position;length;width;class\n1;1,200;3;slub", decimal_mark=",")[0].length_mm == 1.2
+    assert read(tmp_path, "position;length;width;class\n1;1,200;3;slub", decimal=",")[0].length_mm == 1.2
 
 
 def test_another_encoding_is_named(tmp_path):
