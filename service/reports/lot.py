@@ -8,14 +8,16 @@ from dataclasses import dataclass, replace
 from pydantic import Field
 
 from weftscan import VERSION
-from weftscan.errors import refusing
+from weftscan.errors import InputError, refusing
 from weftscan.service.grading.coverage import measure
 from weftscan.service.grading.grade import Grade, Quality, Rates, Verdict, grade_roll
+from weftscan.service.grading.off_limits import roll_shade
 from weftscan.service.grading.overrides import find_overrides
 from weftscan.service.grading.rules import Rules
 from weftscan.service.model import ORIGIN
 from weftscan.service.reports.build import moment, report_grade
 from weftscan.service.reports.schema import GradeReport, Report
+from weftscan.service.reports.shade_groups import SHADE_STEP_PERCENT, Shaded, ShadeGroup, group_by_shade
 from weftscan.service.reports.terminal import count_text
 from weftscan.service.storage.defect_jobs import classify_roll
 from weftscan.service.storage.lots import Selection, select
@@ -31,6 +33,7 @@ class LotRoll(Report):
     revision: int | None = Field(description="Of the certificate that says the same; null if none does yet.")
     lot: str
     style: str
+    style_version: int
     order: str
     customer: str
     loom: str
@@ -38,6 +41,8 @@ class LotRoll(Report):
     length_m: float = Field(description="Of its cloth, less what was cut out.")
     width_mm: float
     grade: GradeReport
+    shade: float | None = Field(description="Its median grey, as a share of the style's. Null if not measured.")
+    shade_group: str | None = None
     signed: bool = Field(description="A person closed a gap, or overruled the machine.")
 
 
@@ -68,6 +73,8 @@ class LotReport(Report):
     quality_m: dict[Quality, float] = Field(description="The length of each quality.")
     means: list[LotMean] = Field(description="One for each rule set.")
     rolls: list[LotRoll]
+    shades: list[ShadeGroup]
+    shade_note: str = Field(description="What the groups mean, and what they cannot tell.")
     missing: list[str] = Field(description="Rolls that the order list expects, and that have not run.")
 
 
@@ -89,11 +96,12 @@ def _graded(store: Store, roll_id: int) -> _Graded:
     if roll.state != "ended":
         grade = grade.unfinished()
     report = LotRoll(
-        **{key: row[key] for key in ("id", "number", "run", "lot", "style", *ORIGIN)},
+        **{key: row[key] for key in ("id", "number", "run", "lot", "style", "style_version", *ORIGIN)},
         revision=row["revision"] if row["certified"] == row["changes"] else None,
         length_m=round(cloth.length_m - cloth.no_cloth_m - cloth.cut_out_m, 3),
         width_mm=round(cloth.width_mm, 1),
         grade=report_grade(grade, roll.rules),
+        shade=(shade := roll_shade(roll.measured)) and round(shade, 4),
         signed=bool(roll.gaps_closed(None) != list(roll.gaps) or find_overrides(roll, grade)),
     )
     return _Graded(report, roll.rules, grade, cloth.graded_m2, cloth.graded_m)
@@ -133,11 +141,27 @@ def _naming(numbers: Sequence[str], what: str) -> list[str]:
     return [f"{count_text(len(numbers), 'roll')} {what}: {named}"] if numbers else []
 
 
-def report_lot(store: Store, chosen: Selection, limit: float | None = None) -> LotReport:
+def _shade_note(rolls: Sequence[LotRoll], step_percent: float) -> str:
+    if not (measured := [roll for roll in rolls if roll.shade]):
+        return "No roll's shade was measured."
+    note = f"The rolls of a group differ by at most {step_percent:g}% of their style's grey. Colour is not measured."
+    if len({(roll.style, roll.style_version) for roll in measured}) > len({roll.style for roll in measured}):
+        note += " A style has several versions here: if it was taught again between them, their shades do not compare."
+    return note
+
+
+def report_lot(
+    store: Store, chosen: Selection, limit: float | None = None, shade_step: float = SHADE_STEP_PERCENT
+) -> LotReport:
     """Each roll keeps its own rules and grade. `limit` takes the place of the rules' limit for the mean by area."""
+    if not 0 < shade_step <= 100:
+        raise InputError(f"a shade step of {shade_step:g}%: it must be over 0 and at most 100")
     ids, missing = select(store, chosen)
     graded = [_graded(store, roll_id) for roll_id in ids]
     rolls, means = [each.report for each in graded], _means(graded, limit)
+    shades = group_by_shade((Shaded(each.shade, each.id, each.style) for each in rolls if each.shade), shade_step)
+    group_of = {roll_id: group.name for group in shades for roll_id in group.rolls}
+    rolls = [roll.model_copy(update={"shade_group": group_of.get(roll.id)}) for roll in rolls]
     failed, incomplete = ([each.number for each in rolls if each.grade.verdict == v] for v in ("fail", "incomplete"))
     doubts = _naming(missing, "listed but not inspected") + _naming(incomplete, "incomplete")
     faults = [reason for mean in means for reason in mean.reasons] + _naming(failed, "not of first quality")
@@ -154,5 +178,7 @@ def report_lot(store: Store, chosen: Selection, limit: float | None = None) -> L
         quality_m=quality_m,
         means=means,
         rolls=rolls,
+        shades=shades,
+        shade_note=_shade_note(rolls, shade_step),
         missing=missing,
     )

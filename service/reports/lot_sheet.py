@@ -13,7 +13,7 @@ lazy from weftscan.service.reports.pdf import tables_as_pdf
 
 CSV_COLUMNS = (
     *("roll", "run", "revision", "lot", "style", *ORIGIN, "length_m", "width_mm", "rules", "units"),
-    *("points", "points_per_100", "points_per_100_linear", "verdict", "quality", "lot_verdict"),
+    *("points", "points_per_100", "points_per_100_linear", "verdict", "quality", "shade", "shade_group", "lot_verdict"),
 )
 METHOD = (
     "The mean is all the rolls' points over all their inspected cloth. Each roll is graded by its own rules, and its "
@@ -73,13 +73,14 @@ class LotSheet:
         return [(key, printable(value)) for key, value in facts.items() if value]
 
     def rules(self) -> str:
-        return METHOD
+        return f"{METHOD} {self._report.shade_note}"
 
     def _roll_row(self, roll: LotRoll) -> tuple[str, ...]:
         name = roll.number + (f" (run {roll.run})" if roll.run > 1 else "")
         rate = f"{roll.grade.points_per_100:.2f} {UNITS[roll.grade.units].length}²"
         outcome = (roll.grade.quality or roll.grade.verdict) + ", signed" * roll.signed
         return (
+            f"{roll.shade_group}  {roll.shade:.1%}" if roll.shade else "-",
             *map(printable, (name, roll.lot, roll.loom)),
             self._length(roll.length_m),
             str(roll.grade.points),
@@ -90,10 +91,24 @@ class LotSheet:
     def tables(self) -> list[Table]:
         report = self._report
         means = [row for mean in report.means for row in _mean_rows(mean)]
-        headings = "Roll", "Lot", "Loom", f"Length ({self._units.length})", "Points", "Per 100", "Quality"
+        headings = "Shade", "Roll", "Lot", "Loom", f"Length ({self._units.length})", "Points", "Per 100", "Quality"
+        by_id = {roll.id: roll for roll in report.rolls}
+        shades: list[tuple[str, ...]] = [
+            (
+                group.name,
+                printable(group.style),
+                f"{group.darkest:.1%} to {group.lightest:.1%}",
+                str(len(group.rolls)),
+                self._length(sum(by_id[each].length_m for each in group.rolls)),
+            )
+            for group in report.shades
+        ]
+        rolls = [by_id.pop(each) for group in report.shades for each in group.rolls] + list(by_id.values())
+        shade_headings = "Group", "Style", "Grey", "Rolls", f"Length ({self._units.length})"
         tables = (
             Table("The mean", ("Rules", "Rolls", "Measure", "Mean", "Limit", ""), "<><>><", means),
-            Table("Rolls", headings, "<<<>>><", [self._roll_row(roll) for roll in report.rolls]),
+            Table("Shade groups", shade_headings, "<<>>>", shades),
+            Table("Rolls", headings, "<<<<>>><", [self._roll_row(roll) for roll in rolls]),
             Table("Listed, but not inspected", ("Roll",), "<", [(printable(number),) for number in report.missing]),
         )
         return [each for each in tables if each.rows]
@@ -102,7 +117,7 @@ class LotSheet:
 def lot_text(report: LotReport) -> str:
     sheet = LotSheet(report)
     lines = [f"{sheet.number}: {sheet.verdict}", *(f"  {line}" for line in (*sheet.reasons, *sheet.statements()))]
-    lines += ["", *table(sheet.facts(), "<<")]
+    lines += ["", *table(sheet.facts(), "<<"), report.shade_note]
     for each in sheet.tables():
         lines += ["", each.title, *(f"  {line}" for line in table([each.headings, *each.rows], each.align))]
     return "\n".join(lines)

@@ -9,9 +9,11 @@ from weftscan.errors import refusing
 from weftscan.files import MOST_BYTES
 from weftscan.service.reports.lot import LotReport, report_lot
 from weftscan.service.reports.lot_sheet import lot_document
+from weftscan.service.reports.shade_groups import SHADE_STEP_PERCENT
 from weftscan.service.storage.lots import Kind, KnownLot, Selection, known_lots
 from weftscan.service.storage.orders import Imported, ListedOrder, Orders
 from weftscan.service.storage.settings import Format
+from weftscan.service.storage.store import Store
 from weftscan.service.web.api.shapes import CSV_BODY, MEDIA_TYPES, Limit, Offset, Search, Text, Upload, binary, download
 from weftscan.service.web.context import Rolls
 
@@ -25,9 +27,11 @@ class LotQuery(BaseModel):
     style: Text = ""
     roll: list[Text] = Field(default=[], description="A number, or NUMBER#RUN. Give it once for each.")
     limit: float | None = Field(default=None, ge=0, le=1e9, description="For the mean by area. Default: the rules'.")
+    shade_step: float = Field(default=SHADE_STEP_PERCENT, description="The most that a group's rolls differ, in %.")
 
-    def selection(self) -> Selection:
-        return Selection(self.lot, self.order, self.shipment, self.style, tuple(self.roll))
+    def report(self, store: Store) -> LotReport:
+        chosen = Selection(self.lot, self.order, self.shipment, self.style, tuple(self.roll))
+        return report_lot(store, chosen, self.limit, self.shade_step)
 
 
 class LotFile(LotQuery):
@@ -64,9 +68,9 @@ def list_lots(
 @router.get("/lots/report")
 def read_lot(query: Annotated[LotQuery, Query()], store: Rolls) -> LotReport:
     """Of the rolls that meet all that is given, as their records stand."""
-    return report_lot(store, query.selection(), query.limit)
+    return query.report(store)
 
 
 @router.get("/lots/document", **binary(*MEDIA_TYPES.values()))
 def export_lot(query: Annotated[LotFile, Query()], store: Rolls) -> Response:
-    return download(*lot_document(report_lot(store, query.selection(), query.limit), query.format), query.format)
+    return download(*lot_document(query.report(store), query.format), query.format)

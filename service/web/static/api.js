@@ -56,6 +56,10 @@ export async function send(method, path, body, query) {
   return response.status === 204 ? null : response.json();
 }
 
+export async function sendFile(method, path, body) {
+  return (await call(url(path), { method, headers: { "content-type": "text/csv" }, body })).json();
+}
+
 /** Wraps `load` so that calls never overlap: those made meanwhile become one more, with the last arguments. */
 export function oneAtATime(load) {
   let busy = false;

@@ -9,6 +9,9 @@ import { historyPage } from "./history.js";
 import { startReading } from "./keys.js";
 import { showLessons } from "./lesson.js";
 import { livePage } from "./live.js";
+import { lotPage } from "./lot.js";
+import { ordersPage } from "./orders.js";
+import { qualityPage } from "./quality.js";
 import { reviewPage } from "./review.js";
 import { rollPage } from "./roll.js";
 import { statisticsPage } from "./statistics.js";
@@ -18,6 +21,8 @@ const PAGES = new Map([
   ["live", livePage],
   ["review", reviewPage],
   ["rolls", (signal, id) => (id ? rollPage(signal, id) : historyPage(signal))],
+  ["orders", (signal) => (location.hash.includes("?") ? lotPage(location.hash.split("?")[1]) : ordersPage(signal))],
+  ["quality", qualityPage],
   ["styles", stylesPage],
   ["statistics", statisticsPage],
 ]);
@@ -82,6 +87,7 @@ addEventListener("unhandledrejection", (event) => {
 
 const { person } = await get("session");
 document.body.dataset.role = person?.role ?? "nobody";
+document.body.dataset.login = person?.name ?? "";
 if (person) {
   const logOut = () => send("DELETE", "session").then(() => location.reload());
   fill(document.getElementById("person"), person.name !== "" && [person.name, button("Log out", logOut)]);

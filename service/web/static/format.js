@@ -12,6 +12,7 @@ const CLASS_COLOURS = new Map([
 ]);
 const OTHER_COLOURS = ["#5eead4", "#f9a8d4", "#bef264", "#93c5fd", "#fcd9a8", "#c4b5fd", "#86efac"];
 export const VERDICT_TONES = { pass: "good", fail: "bad", incomplete: "warn" };
+export const QUALITIES = { first: "First quality", second: "Second quality", reject: "Below second quality" };
 
 // Made once: toLocaleString builds one for each call, which is most of the time that a long table takes.
 const NUMBERS = [0, 1, 2].map(
@@ -30,6 +31,11 @@ export const chip = (text, tone) => h("span.chip", { "data-tone": tone }, text);
 export const verdict = (name) => chip(sentence(name), VERDICT_TONES[name]);
 export const rollVerdict = (roll) =>
   roll.state === "ended" ? verdict(roll.verdict) : chip(sentence(roll.state), "info");
+export const counted = (count, what) => `${number(count)} ${what}${count === 1 ? "" : "s"}`;
+export const qualityChip = (grade) =>
+  grade.quality ? chip(QUALITIES[grade.quality], VERDICT_TONES[grade.verdict]) : verdict(grade.verdict);
+export const rollerNames = (rollers) =>
+  rollers.map(({ name, loom }) => (loom ? `${name} of loom ${loom}` : name)).join(" or ") || "No listed roller";
 
 const UNITS = {
   metric: { lengthUnit: "m", sizeUnit: "mm", metres: 1, mm: 1, sizeDigits: 0, smallSize: 10 },
@@ -40,12 +46,12 @@ const UNITS = {
 export function terms({ units = "metric", scheme = "four-point" } = {}) {
   const { lengthUnit, sizeUnit, metres, mm, sizeDigits } = UNITS[units];
   const side = (millimetres) => number(millimetres / mm, sizeDigits);
-  const counted = scheme === "four-point" ? "points" : "majors";
+  const things = scheme === "four-point" ? "points" : "majors";
   return {
     ...UNITS[units],
-    counted,
+    counted: things,
     penalty: scheme === "four-point" ? "Points" : "Rank",
-    per100: `${sentence(counted)} / 100 ${lengthUnit}²`,
+    per100: `${sentence(things)} / 100 ${lengthUnit}²`,
     inLengthUnits: (length) => length / metres,
     length: (length, digits = 2) => `${number(length / metres, digits)} ${lengthUnit}`,
     across: (millimetres) => `${side(millimetres)} ${sizeUnit}`,

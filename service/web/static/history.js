@@ -15,6 +15,7 @@ const identity = (roll) => [
 const COLUMNS = [
   ["Roll", identity, "wide"],
   ["Lot", (roll) => roll.lot || "–", "wide"],
+  ["Order", (roll) => roll.order || "–", "wide"],
   ["Style", (roll) => roll.style || "–", "wide"],
   ["Started", (roll) => moment(roll.started)],
   ["Length", (roll) => terms(roll).length(roll.length_m, 1), "number"],
@@ -47,7 +48,7 @@ export async function historyPage(signal) {
   const search = h("input", {
     type: "search",
     value: query.text,
-    placeholder: "Number, lot or style",
+    placeholder: "Number, lot, style, order or loom",
     "aria-label": "Search",
     maxlength: 200,
     autofocus: true,

@@ -1,17 +1,20 @@
 // The form that starts or queues a roll. What is in its fields stays there while other pages are looked at.
 
 import { get, quietly, send } from "./api.js";
-import { fill, h, notify, onChange } from "./dom.js";
+import { fill, h, notify, onChange, sentence } from "./dom.js";
 import { listen } from "./feed.js";
 import { button, field, form } from "./forms.js";
 import { onScan } from "./keys.js";
 import { askToTeach } from "./lesson.js";
+import { ORIGIN, askForOrigin, originParts } from "./origin.js";
 
 const SECOND_PRESS_MS = 2000; // so soon after an order, the field is empty because it was cleared
 const CONFLICT = 409;
+const ORIGIN_NOTE = "They stay for the rolls that follow. What the order list says of a roll comes first.";
 
 // `style` is the operator's choice, until a roll of it runs. With no choice, the last roll's style is offered.
-const draft = { number: "", lot: "", style: "", ...JSON.parse(sessionStorage.getItem("next roll")) };
+const blank = Object.fromEntries(["number", "lot", "style", ...ORIGIN].map((key) => [key, ""]));
+const draft = { ...blank, ...JSON.parse(sessionStorage.getItem("next roll")) };
 let lastStyle = "";
 
 function keep(changes) {
@@ -78,7 +81,7 @@ export async function nextRollForm(signal) {
 
   /** Orders go one after another, so that a scan which comes before the last one's answer is not lost. */
   function place(text, action) {
-    const order = { number: text, style: style.select.value, lot: lot.value };
+    const order = { ...draft, number: text, style: style.select.value, lot: lot.value, list_first: true };
     const done = turn.then(() => action(order)).finally(() => (orderedAt = performance.now()));
     turn = done.catch(() => {});
     return done;
@@ -126,7 +129,11 @@ export async function nextRollForm(signal) {
   listen("line", follow, signal);
   onScan(hearScan, signal);
 
-  const fields = h("div.pair", field("Style", style.select), field("Lot", lot));
+  const origin = h("p.note.origin");
+  const showOrigin = () => fill(origin, sentence(originParts(draft).join(" · ")) || null);
+  const more = button("More", () => askForOrigin("The next rolls", ORIGIN_NOTE, draft, (values) => showOrigin(keep(values))));
+  showOrigin();
+  const fields = [h("div.pair", field("Style", style.select), field("Lot", lot), more), origin];
   const element = form("form.stack.operator", submit, field("Next roll number", number), fields, actions);
   element.addEventListener("keydown", onkeydown);
   return element;

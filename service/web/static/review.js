@@ -11,6 +11,7 @@ import { poll, watchRoll } from "./poll.js";
 import { CLASS_KEYS, askForClass, askToAdd } from "./review-dialogs.js";
 import { defectTable, penalty } from "./review-list.js";
 import { Reviewer } from "./reviewer.js";
+import { overruled } from "./sign-offs.js";
 
 const ARROWS = { ARROWDOWN: 1, ARROWRIGHT: 1, ARROWUP: -1, ARROWLEFT: -1 };
 
@@ -98,10 +99,11 @@ export async function reviewPage(signal, rollId, wanted) {
   );
   const loadClasses = async () => showKeys((classes = await get("classes")));
 
-  const showSummary = onChange(([name, grade, unreviewed]) => {
+  const showSummary = onChange(([name, grade, unreviewed, overrides]) => {
     fill(
       summary,
       h("h1", h("a", { href: `#/rolls/${rollId}` }, "Roll ", name)),
+      overruled(rollId, overrides, () => loadRoll()),
       h("span.note", rate(grade)),
       verdict(grade.verdict),
     );
@@ -109,7 +111,7 @@ export async function reviewPage(signal, rollId, wanted) {
   });
   async function readRoll() {
     [roll, record] = await Promise.all([get(path), get(`${path}/map`), loadClasses()]);
-    showSummary([rollName(roll.header), roll.grade, roll.unreviewed]);
+    showSummary([rollName(roll.header), roll.grade, roll.unreviewed, roll.overrides]);
     map.show(record, { selected: list.chosen });
   }
   const loadRoll = oneAtATime(readRoll);

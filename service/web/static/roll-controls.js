@@ -6,10 +6,12 @@ import { listen } from "./feed.js";
 import { rollName, styleName } from "./format.js";
 import { ask, button } from "./forms.js";
 import { nextRollForm } from "./next-roll.js";
+import { originParts } from "./origin.js";
 
 const SETTLING_MS = 1500; // after a roll has left the queue, a press was meant for that one, and not for the next
 
-const details = (style, lot) => [style || "Style in use", lot && `lot ${lot}`].filter(Boolean).join(" · ");
+const details = (style, order) =>
+  [style || "Style in use", order.lot && `lot ${order.lot}`, ...originParts(order)].filter(Boolean).join(" · ");
 
 function askToEnd(id, name, isRunning) {
   async function end() {
@@ -38,13 +40,13 @@ function queueList() {
         button(label, () => settling || action(), ".operator"),
         { ariaDisabled: settling, ...attributes },
       );
-    const row = ({ number, style, lot }, index) =>
+    const row = ({ number, style, lot, order }, index) =>
       h(
         "li",
         h(
           "div",
           h("p", h("span.note", index ? "Then: " : "At the seam: "), h("strong", number || "a roll with no number")),
-          h("p.note", details(style, lot)),
+          h("p.note", details(style, { lot, order })),
         ),
         command("✕", { ariaLabel: `Remove ${number}`, title: "Remove from the queue" }, () =>
           send("DELETE", `line/queue?${new URLSearchParams({ number })}`),
@@ -73,13 +75,13 @@ export async function rollControls(signal) {
   const tools = h("div.tools");
   let runningName = "";
 
-  const show = onChange(({ id, name, lot, style, started }) => {
+  const show = onChange(({ id, name, order, style, started }) => {
     runningName = started ? name : "";
     fill(tools, started && button("End roll", () => askToEnd(id, name, () => runningName === name), ".operator"));
     fill(
       running,
       h("strong.number", { class: !started && "none" }, started ? name : "No roll started"),
-      h("p.note", started ? details(style, lot) : id ? `Cloth is kept as ${name}` : "Start one below"),
+      h("p.note", started ? details(style, order) : id ? `Cloth is kept as ${name}` : "Start one below"),
     );
   });
   listen(
@@ -90,7 +92,7 @@ export async function rollControls(signal) {
       show({
         id: state.roll_id,
         name: roll ? rollName(roll) : (state.order?.number ?? ""),
-        lot: state.order?.lot,
+        order: state.order,
         style: roll ? styleName(roll) : state.style,
         started: state.order !== null,
       });

@@ -2,13 +2,30 @@
 
 import { bitmap, get, oneAtATime, quietly, send, url } from "./api.js";
 import { empty, facts, fill, h, onChange, panel, sentence, table } from "./dom.js";
-import { VERDICT_TONES, chip, moment, number, rate, rollName, rollVerdict, styleName, terms, verdict } from "./format.js";
+import {
+  QUALITIES,
+  VERDICT_TONES,
+  chip,
+  counted,
+  moment,
+  number,
+  rate,
+  rollName,
+  rollVerdict,
+  rollerNames,
+  styleName,
+  terms,
+  verdict,
+} from "./format.js";
 import { ask, button, field } from "./forms.js";
+import { lotLink } from "./lot.js";
 import { defectMap } from "./map.js";
+import { askForOrigin } from "./origin.js";
 import { poll, watchRoll } from "./poll.js";
+import { gapList, overruled } from "./sign-offs.js";
 
 const CLOSE_UP_M = 10;
-const MOST_GAPS = 200;
+const ORDER_NOTE = "Another order brings its customer and its rules, and the roll is graded again.";
 
 /** Without a revision, it is of the record as it stands. */
 function certificateLink(id, text, format, revision, kind = "") {
@@ -37,17 +54,12 @@ function certificateTable(id, ended, revisions) {
   );
 }
 
-function gapTable(gaps, words) {
-  const columns = [
-    ["From", (gap) => words.length(gap.start_m), "number"],
-    ["Length", (gap) => (gap.length_known ? words.length(gap.end_m - gap.start_m) : "unknown"), "number"],
-    ["Cause", (gap) => sentence(gap.cause), "wide"],
-  ];
-  return gaps.length ? table(columns, gaps) : empty("No gaps");
+function repeatText(repeats, words) {
+  const told = ({ period_mm: period, rollers }) => `every ${words.across(period)}: ${rollerNames(rollers)}`;
+  return repeats.length ? `Repeats ${[...new Set(repeats.map(told))].join("; ")}` : "";
 }
 
 function outcome({ header, grade, inspected_m: inspected, width_mm: width }, words) {
-  const counted = (count, what) => `${number(count)} ${what}${count === 1 ? "" : "s"}`;
   const cost =
     grade.minors == null
       ? `, for ${counted(grade.points, "point")}`
@@ -56,12 +68,17 @@ function outcome({ header, grade, inspected_m: inspected, width_mm: width }, wor
     h(
       "div.outcome",
       h("strong", { "data-tone": VERDICT_TONES[grade.verdict] }, sentence(grade.verdict)),
+      grade.quality && h("span", QUALITIES[grade.quality]),
       !grade.reasons.some((reason) => reason.includes("per 100")) && h("span", rate(grade)),
       grade.reasons.map((reason) => h("p.note", sentence(reason))),
     ),
     facts([
       ["Style", styleName(header)],
-      ["Lot", header.lot || "–"],
+      ["Lot", header.lot ? lotLink("lot", header.lot) : "–"],
+      header.order && ["Order", lotLink("order", header.order)],
+      header.customer && ["Customer", header.customer],
+      header.loom && ["Loom", header.loom],
+      header.shift && ["Shift", header.shift],
       ["Started", moment(header.started)],
       ["Rules", grade.rules],
       ["Machine", header.machine ?? "–"],
@@ -96,9 +113,10 @@ function askToRename(seen, change) {
 
 export async function rollPage(signal, id) {
   const path = `rolls/${id}`;
-  const words = terms(await get(`${path}/header`));
+  let words = terms(await get(`${path}/header`)); // another order may bring other units
   const [title, actions, grading] = [h("div.title"), h("div.actions"), h("section.panel.grading")];
   const [certificates, gaps, zoom] = [h("div.scroll"), h("div.scroll"), h("div.tools")];
+  const [gapTools, signing, repeats] = [h("div.tools"), h("div.tools"), h("p.note.repeating")];
   let header = null;
   let record = null;
   let closeFrom = null; // where the close-up begins, while one is shown
@@ -135,15 +153,26 @@ export async function rollPage(signal, id) {
   const review = h("a.button", { href: `#/review/${id}` });
   const download = certificateLink(id, "", "pdf", null, ".button.primary");
   const rename = () => askToRename({ number: header.number, lot: header.lot }, change);
-  fill(actions, button("Rename", rename, ".operator"), hold, review, download);
+  const assign = () => askForOrigin("Whom it is for, and where it was woven", ORDER_NOTE, header, change);
+  fill(actions, signing, button("Rename", rename, ".operator"), button("Order", assign, ".operator"), hold, review, download);
   const showLabels = onChange((labels) => [hold, review, download].map((control, at) => fill(control, labels[at])));
   const showCertificates = onChange((issued) => fill(certificates, certificateTable(id, ...issued)));
   const loadCertificates = async () => showCertificates([header.state === "ended", await get(`${path}/certificates`)]);
-  const showGaps = onChange((listed) => fill(gaps, gapTable(listed, words)));
+  const showGaps = onChange(([listed]) => {
+    const { list, tool } = gapList(id, listed, words, load);
+    fill(gaps, list);
+    fill(gapTools, tool);
+  });
+  const showSigning = onChange((overrides) => fill(signing, overruled(id, overrides, load)));
+  const loadRepeats = oneAtATime(async () => {
+    repeats.title = repeatText(await get(`${path}/repeats`), words);
+    fill(repeats, repeats.title || null);
+  });
 
   const load = oneAtATime(async () => {
     const [roll, fresh] = await Promise.all([get(path), get(`${path}/map`)]);
     [header, record] = [roll.header, fresh];
+    words = terms(header);
     const { state, earlier_numbers: earlier } = header;
     fill(
       title,
@@ -157,7 +186,9 @@ export async function rollPage(signal, id) {
       state === "ended" ? "Download certificate" : "Download draft",
     ]);
     fill(grading, outcome(roll, words));
-    showGaps(record.gaps.slice(0, MOST_GAPS));
+    showGaps([record.gaps, header.units]);
+    showSigning(roll.overrides);
+    loadRepeats().catch(quietly);
     await Promise.all([showMap(), loadCertificates()]);
   });
 
@@ -168,7 +199,7 @@ export async function rollPage(signal, id) {
     "div.page",
     h("div.summary", title, actions),
     grading,
-    panel(".map.grow", "Defect map", zoom, map.element, map.legend),
-    h("div.halves.records", panel("", "Certificates", null, certificates), panel("", "Not inspected", null, gaps)),
+    panel(".map.grow", "Defect map", zoom, map.element, map.legend, repeats),
+    h("div.halves.records", panel("", "Certificates", null, certificates), panel("", "Not inspected", gapTools, gaps)),
   );
 }
