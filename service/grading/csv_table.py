@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -12,6 +13,8 @@ from weftscan.files import small_text
 TITLE_ROWS = 30  # that may stand above the header
 DECIMAL_MARKS = {"point": ".", "comma": ",", None: None}
 EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # a thousand and some, or one and a bit
+INVISIBLE = re.compile("[\0\ufeff\u200b]")
+FOOTER = re.compile(r"(?:grand total|totals?|sum):?|\W{3,}", re.IGNORECASE)
 
 Row = tuple[int, list[str]]  # its line in the file, and its cells
 
@@ -23,6 +26,11 @@ class CsvTable:
     header: list[str]
     rows: list[Row]  # none is empty, and each is as long as the header
 
+    def without_footer(self) -> list[Row]:
+        """Less a last row that begins with "Total", or with a ruled line."""
+        is_footer = self.rows and FOOTER.fullmatch(next(filter(None, self.rows[-1][1])))
+        return self.rows[:-1] if is_footer else self.rows
+
 
 def table_text(content: bytes, most_lines: int | None = None) -> str:
     try:
@@ -31,17 +39,14 @@ def table_text(content: bytes, most_lines: int | None = None) -> str:
         raise ValueError(f"{error}; save the list as CSV UTF-8") from None
     if most_lines and max(text.count("\n"), text.count("\r")) > most_lines:
         raise ValueError(f"more than {most_lines:,} lines")
-    return text
+    return unicodedata.normalize("NFC", INVISIBLE.sub("", text))
 
 
 def _rows(text: str, delimiter: str, strict: bool = True) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=strict)
     try:
         for cells in reader:
-            yield (
-                reader.line_num,
-                [" ".join(cell.replace("\ufeff", "").replace("\u200b", "").split()) for cell in cells],
-            )
+            yield reader.line_num, [" ".join(cell.split()) for cell in cells]
     except csv.Error as error:
         raise ValueError(f"line {reader.line_num}: {error}; check its quotation marks") from None
 

@@ -53,9 +53,10 @@ def read_rollers(content: bytes, decimal: str | None = None) -> list[Roller]:
         raise ValueError(f"line {table.header_line}: give the unit, as in {size}_mm; it may be {', '.join(MM)}")
     if any(header.count(heading) > 1 for heading in (name, "loom", header[size_at])):
         raise ValueError(f"line {table.header_line}: a column is named twice")
-    mark = decimal or decimal_mark([(line, cells[size_at]) for line, cells in table.rows], table.delimiter)
+    rows = table.without_footer()
+    mark = decimal or decimal_mark([(line, cells[size_at]) for line, cells in rows], table.delimiter)
     rollers = []
-    for line, cells in table.rows:
+    for line, cells in rows:
         mm = read_number(cells[size_at], mark, line, size, unit) * MM[unit] * (math.pi if size == "diameter" else 1)
         roller = Roller(
             cells[header.index(name)], round(mm, 1), cells[header.index("loom")] if "loom" in header else ""

@@ -99,8 +99,8 @@ def _order(rows: list[tuple[int, Values]]) -> Values:
     order = _agreed(rows, "order", ("customer", "rules"))
     own = [values for _, values in rows if not values.get("roll")]
     for column, sources in (("style", own or [values for _, values in rows]), ("lot", own)):
-        if found := {values[column] for values in sources if column in values}:
-            order[column] = found.pop() if len(found) == 1 else ""
+        if found := {values[column].casefold(): values[column] for values in sources[::-1] if column in values}:
+            order[column] = found.popitem()[1] if len(found) == 1 else ""
     return order
 
 
@@ -110,7 +110,7 @@ def read_orders(content: bytes, rule_names: Sequence[str]) -> OrderList:
         raise ValueError(f"no header row with the column roll or order, and another of {', '.join(NAMES)}")
     places, rule_sets = _places(table), {name.casefold(): name for name in rule_names}
     groups: dict[str, dict[str, list[tuple[int, Values]]]] = {key: defaultdict(list) for key in ("roll", "order")}
-    for row in table.rows:
+    for row in table.without_footer():
         values = _values(row, places, rule_sets)
         for key, group in groups.items():
             if values.get(key):

@@ -35,8 +35,9 @@ class ListedOrder:
     run: int  # rolls that have been started under it
 
 
-def _chosen(named: str, customer: str, names: Sequence[str]) -> str:
-    return named or next((name for name in names if name.casefold() == customer.casefold()), "")
+def _among(wanted: str, names: Sequence[str]) -> str:
+    """The name itself, or else one that differs in case alone, or else none."""
+    return wanted if wanted in names else next((name for name in names if name.casefold() == wanted.casefold()), "")
 
 
 class Orders:
@@ -49,7 +50,9 @@ class Orders:
         found = read_orders(content, rule_names(data))
         self._put("orders", found.orders)
         self._put("listed_rolls", found.rolls)
-        styles = {values.get("style", "") for values in (*found.orders, *found.rolls)} - {"", *Styles(data).names()}
+        taught = {"", *map(str.casefold, Styles(data).names())}
+        named = {values.get("style", "") for values in (*found.orders, *found.rolls)}
+        styles = (style for style in named if style.casefold() not in taught)
         return Imported(len(found.orders), len(found.rolls), found.columns, found.ignored, sorted(styles))
 
     def remove(self, order: str) -> None:
@@ -72,7 +75,7 @@ class Orders:
         rows = self._store.db.execute(query, (storable(text), min(limit, MOST_INTEGER), offset))
         names = rule_names(self._store.data)
         orders = (ListedOrder(**dict(row)) for row in rows)
-        return [replace(each, rules=_chosen(each.rules, each.customer, names)) for each in orders]
+        return [replace(each, rules=each.rules or _among(each.customer, names)) for each in orders]
 
     def completed(self, given: Order) -> Order:
         """With what the list says of the roll, and then of its order, wherever it says nothing itself."""
@@ -81,6 +84,8 @@ class Orders:
         if order.get("customer") or given.order.casefold() not in ("", roll.get("order", "").casefold()):
             roll.pop("customer", None)
         known = {key: value or roll.get(key) or order.get(key, "") for key, value in given.details().items()}
+        if known["style"] != given.style:  # an ERP may spell it in capitals
+            known["style"] = _among(known["style"], Styles(self._store.data).names()) or known["style"]
         return replace(given, **known | {"order": order.get("order", known["order"])})
 
     def over(self, usual: Order) -> Order:
@@ -93,7 +98,7 @@ class Orders:
     def rules_for(self, origin: Origin) -> Rules | None:
         """The set that its order names, or else the one named after its customer."""
         named, data = self._row("orders", '"order"', origin.order).get("rules", ""), self._store.data
-        name = _chosen(named, origin.customer, rule_names(data)) if named or origin.customer else ""
+        name = named or (origin.customer and _among(origin.customer, rule_names(data)))
         return load_rules(name, data) if name else None
 
     def assign(self, roll_id: int, changes: Mapping[str, str | None]) -> None:
