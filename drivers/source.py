@@ -15,9 +15,10 @@ class Scale:
     mm_per_px: float
     mm_per_line: float
 
-    def matches(self, other: Scale) -> bool:
-        """Whether they differ by no more than two calibrations of one line do."""
-        return all(math.isclose(a, b, rel_tol=0.02) for a, b in zip(astuple(self), astuple(other), strict=True))
+    def matches(self, other: Scale, share: float = 0.02) -> bool:
+        """Whether they differ by no more than this. Two calibrations of one line keep within the default."""
+        pairs = zip(astuple(self), astuple(other), strict=True)
+        return all(math.isclose(a, b, rel_tol=share + 1e-9) for a, b in pairs)
 
 
 @dataclass(frozen=True, eq=False)

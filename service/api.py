@@ -118,7 +118,7 @@ def inspect(
         notes.append("The style is self-taught from this cloth, so a fault in most of it would go unnoticed.")
     if only:
         notes.append(f"Only the {only} detector ran.")
-    style = style.at_threshold(threshold)
+    style = style.at_threshold(threshold).at_scale(cloth.calibration.scale)
     ledger = Ledger(StyleFacts.of(style), name, data=_data(data))
     watched, start, cpu = Watched(cloth, "inspecting", progress), time.perf_counter(), time.process_time()
     for _, step in pipeline.inspect(watched, style, only):

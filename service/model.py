@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from weftscan.drivers.source import Surface
 
 OVERVIEW_PX = 32  # the side of the cloth that one pixel of an overview stands for
+LANES = 5  # along the cloth, in which barré is looked for
 
 # The bounds are checked on what arrives from another process, so that it is safe to add up and to store.
 Position = Annotated[int, Meta(gt=-(1 << 61), lt=1 << 61)]
@@ -111,6 +112,26 @@ class Gap:
 
 
 @dataclass(frozen=True, slots=True)
+class TaughtShade:
+    """The greys that a roll's shade is measured against."""
+
+    thirds: tuple[float, float, float]  # of the cloth, from the left
+    backgrounds: tuple[float | None, float | None]  # beside each edge, where it can stand for the lamp
+    own_bars: float | None  # see `bar_contrast`; None if barré cannot be told on this cloth
+    calibrated: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Yarns:
+    """Where a style's weave shows in the spectrum; see `kernels.yarns`."""
+
+    across: float  # the crossing's frequency, in cycles a pixel
+    along: float
+    repeat: int  # in yarns
+    companion: int  # the multiple of the crossing whose peak gives the picks' slope; 0 if none is resolved
+
+
+@dataclass(frozen=True, slots=True)
 class Look:
     """What acquisition knows of a style: how its cloth and the view looked when it was taught.
 
@@ -130,6 +151,7 @@ class Look:
     background: Surface | None = None
     insets_px: tuple[int, int] = (0, 0)  # from each side of the view to the cloth; 0 where no edge was in view
     cloth_px: int = 0  # its width; 0 if that is not known
+    shade: TaughtShade | None = None
 
     def fits(self, view_px: int) -> bool:
         """Whether this is the view that it was taught in, and not a part of it or another camera's."""
@@ -175,6 +197,7 @@ class Tile:
     barred: bool = False  # a seam or a heavy bar crosses it
     weave: float = 0.0  # the least detail, as a share of the grey, that this cloth has in any good part
     camera_borders: tuple[int, ...] = ()  # the columns at which one camera takes over from another
+    calibrated: bool = False  # see `Calibration.calibrated`
     # The grey of `pixels`, shrunk by OVERVIEW_PX, as a log ratio to the cloth before. 0 where unknown.
     drift: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, 0), np.float32))
 
@@ -199,6 +222,25 @@ class Fragment:
     evidence: Amount = 0.0  # about how many independent samples stand out
     picture: Picture | None = None
     covered: bool = False  # no weave shows in it, so it may be where a gap begins
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reading:
+    """What was measured in one tile."""
+
+    # For each patch: its place as a share of the cloth's width, the picks' slope in lines a pixel, picks a line and
+    # ends a pixel. What it does not show is NaN.
+    patches: NDArray[np.float32]
+    greys: tuple[Amount | None, ...] = (None, None, None)  # of the thirds, as shares of what was taught
+    lamps: tuple[Amount | None, ...] = (None, None)  # the background at the left and the right, likewise
+    calibrated: bool = False  # both now and in teaching
+    bar_rows: NDArray[np.float32] | None = None  # (LANES, cells); see `Tone.bar_rows`
+    own_bars: Amount = 0.0  # the style's
+
+    def __post_init__(self) -> None:
+        lanes_fit = self.bar_rows is None or self.bar_rows.shape[:-1] == (LANES,)
+        if self.patches.shape[1:] != (4,) or (len(self.greys), len(self.lamps)) != (3, 2) or not lanes_fit:
+            raise ValueError("a reading of another shape")
 
 
 @dataclass(frozen=True, slots=True)
@@ -239,6 +281,7 @@ class Findings:
     gaps: tuple[Gap, ...] = ()
     seconds: dict[str, Amount] = field(default_factory=dict)  # by stage
     openings: tuple[Fragment, ...] = ()  # where the background shows
+    reading: Reading | None = field(default=None, compare=False)
 
     @classmethod
     def unseen(cls, band: Band, cause: GapCause) -> Findings:
@@ -273,6 +316,7 @@ class Progress:
     defects: tuple[Defect, ...] = ()  # new or changed
     absorbed: tuple[int, ...] = ()  # numbers of earlier defects that turned out to be part of another
     near: tuple[Defect, ...] = ()  # finished, and too faint or too small to count; with no number and no picture
+    reading: Reading | None = field(default=None, compare=False)
 
     def update(self, kept: dict[int, Kept], keep: Callable[[Defect], Kept | None]) -> None:
         """Bring what is kept of each defect, by its number, up to date. Where `keep` gives None, nothing is kept."""

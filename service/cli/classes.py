@@ -22,7 +22,7 @@ lazy from weftscan.service.text import printable, table
 
 command = typer.Typer(no_args_is_help=True)
 
-HARMLESS = ("shading", "defect-free")
+HARMLESS = ("defect-free",)
 Name = Annotated[str, typer.Argument(help="The classifier's name.")]
 
 
@@ -41,7 +41,7 @@ def train(
     folder: Annotated[Path, typer.Argument(help="Holds one sub-folder of crops a class.")],
     harmless: Annotated[
         list[str] | None,
-        typer.Option(help="A class that scores no points; may repeat. Default: shading and defect-free; '' for none."),
+        typer.Option(help="A class that scores no points; may repeat. Default: defect-free; '' for none."),
     ] = None,
     method: Annotated[
         Literal["kernel", "paper"], typer.Option(help="Which classifier to store: ours, or the published one.")

@@ -58,7 +58,7 @@ class Joiner:
         band = replace(band, gaps=band.gaps + self._beginnings_of(band.gaps))
         holes, joined_holes = self._openings.add(band, findings.openings)
         near = self._near_misses(holes)
-        return Progress(band, self._pass_on(holes), (*absorbed, *joined_holes), near)
+        return Progress(band, self._pass_on(holes), (*absorbed, *joined_holes), near, findings.reading)
 
     def finish(self) -> Progress:
         for track in self._tracks:

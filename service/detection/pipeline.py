@@ -22,7 +22,7 @@ def tiles_of(source: Source, look: Look | None) -> Iterator[Tile]:
 
 def inspect(source: Source, style: Style, only: str | None = None) -> Iterator[tuple[Tile | None, Progress]]:
     """Each tile with what it adds to the roll, in cloth order. The roll's end has no tile."""
-    style.check_scale(source.calibration.scale)
+    style = style.at_scale(source.calibration.scale)
     detector, joiner = TileInspector(style, only), Joiner(style)
     waiting: deque[tuple[Tile, Future[Findings]]] = deque()
 

@@ -14,6 +14,7 @@ from weftscan.service.detection.contrast import Contrast
 from weftscan.service.detection.fragments import FLOOD_FRAGMENTS, bounded, find_fragments, pictured
 from weftscan.service.detection.scores import ScoreMap
 from weftscan.service.detection.style_check import is_foreign
+from weftscan.service.measuring.reading import read_tile, warm_up_reading
 from weftscan.service.model import OVERVIEW_PX, Band, Box, Findings, Fragment, Gap, GapCause, Tile
 from weftscan.service.styles.style import Style
 
@@ -57,7 +58,10 @@ class TileInspector:
         fragments = bounded(fragments)
         fragments[:FLOOD_FRAGMENTS] = [pictured(fragment, whole) for fragment in fragments[:FLOOD_FRAGMENTS]]
         opened = [pictured(each, whole) if n < MOST_PICTURES else each for n, each in enumerate(openings.fragments)]
-        return Findings(tuple(fragments), tuple(gaps), seconds, tuple(opened))
+        start, style = time.perf_counter(), self._style
+        reading = None if gaps else read_tile(whole, hidden, style.look.shade, style.yarns, style.repeat_px[1])
+        seconds["measure"] = time.perf_counter() - start
+        return Findings(tuple(fragments), tuple(gaps), seconds, tuple(opened), reading)
 
     def warm_up(self) -> None:
         """Compile every kernel that a tile will need, and touch as much memory, which is slow the first time."""
@@ -68,6 +72,7 @@ class TileInspector:
         drift = np.zeros([side // OVERVIEW_PX for side in tile.pixels.shape], np.float32)
         tile.pixels[:32, :32], white = 255, Surface(255, 255, 0)
         self.inspect(replace(tile, background=(white, white), camera_borders=(0,), drift=drift))
+        warm_up_reading()
 
     def _fragments(self, area: Area, found: list[Response], ignored: U8 | None = None) -> list[Fragment]:
         scored = ScoreMap(area)

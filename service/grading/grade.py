@@ -18,6 +18,7 @@ from weftscan.service.grading.marks import (
     units_taken,
 )
 from weftscan.service.grading.narrow import narrow_reason, narrow_units, width_is_unknown
+from weftscan.service.grading.off_limits import breach_reasons, measured_marks, unmeasured
 from weftscan.service.grading.roll import Entry, Roll
 from weftscan.service.grading.rules import MOST_POINTS, UNITS, Rules
 from weftscan.service.grading.seams import find_joins, seam_faults
@@ -70,8 +71,8 @@ def _per_100(count: int, amount: float) -> float:
     return round(count / (amount / 100), 2) if amount > 1e-10 else 0.0
 
 
-def _four_points(marks: Sequence[Mark], rules: Rules, last_unit: int, narrow: set[int]) -> int:
-    by_unit = Counter(dict.fromkeys(narrow, MOST_POINTS))
+def _four_points(marks: Sequence[Mark], rules: Rules, last_unit: int, in_full: set[int]) -> int:
+    by_unit = Counter(dict.fromkeys(in_full, MOST_POINTS))
     runs = []
     for mark in marks:
         taken = units_taken(mark, rules)
@@ -100,28 +101,31 @@ def _doubts(cloth: Cloth, rules: Rules) -> list[str]:
         doubts.append(f"too little cloth to grade: under 1 {units.length}²")
     if width_is_unknown(cloth, rules):
         doubts.append("an edge was out of view, so the least usable width is not shown to be met")
-    return doubts
+    return doubts + unmeasured(cloth, rules)
 
 
 def _judge(marks: Sequence[Mark], cloth: Cloth, rules: Rules) -> Grade:
     """By the limits alone, as if the record were beyond doubt."""
     units, joins, narrow = UNITS[rules.units], find_joins(marks, cloth), narrow_units(cloth, rules)
     defects = [mark for mark in marks if not (mark.is_seam or in_margin(mark, rules))]
+    off_limits = measured_marks(cloth, rules)
+    in_full = narrow.union(*(units_taken(mark, rules) for mark in off_limits))  # metres or yards that score whole
     if rules.scheme == "four-point":
         last_unit = max(math.ceil(round(cloth.length_m / units.length_m, DIGITS)) - 1, 0)
         seams = [Mark(join.from_m, 0, 0, DefectKind.SEAM) for join in joins[1:-1]]
-        points, minors = _four_points(defects + seams, rules, last_unit, narrow), 0
+        points, minors = _four_points(defects + seams, rules, last_unit, in_full), 0
     else:
         defects = [mark for mark in defects if severity(mark, rules) != "ignore"]
         minors = sum(severity(mark, rules) == "minor" for mark in defects)
-        points = len(defects) - minors + len(narrow)
+        points = len(defects) - minors + len(in_full)
     rates = Rates.of(points, minors, cloth.graded_m2, cloth.graded_m, rules)
     faults = [*rates.faults(rules)]
-    if rules.longest_running is not None and any(run_length(mark, rules) > rules.longest_running for mark in defects):
+    runs = (run_length(mark, rules) for mark in defects + off_limits)
+    if rules.longest_running is not None and any(run > rules.longest_running for run in runs):
         faults.append(f"a defect runs for more than {rules.longest_running:g} {units.length}")
     faults += seam_faults(joins, cloth, rules)
     if faults:
-        faults += narrow_reason(cloth, rules)
+        faults += narrow_reason(cloth, rules) + breach_reasons(cloth, rules)
     return Grade(
         **vars(rates),
         verdict="fail" if faults else "pass",

@@ -30,6 +30,7 @@ class StyleFacts:
     sensitivity: float = 1.0
     smallest_mm: dict[str, float | None] = field(default_factory=dict)
     width_mm: float | None = None  # as taught
+    holds_shade: bool = False
 
     @classmethod
     def of(cls, style: Style) -> StyleFacts:
@@ -43,6 +44,7 @@ class StyleFacts:
             style.sensitivity,
             smallest,
             style.width_mm,
+            style.look.shade is not None,
         )
 
 

@@ -60,6 +60,16 @@ class Rules:
     most_seams: int | None = None
     shortest_piece: float | None = None  # between two seams
     shortest_end_piece: float | None = None  # between a seam and an end of the roll
+    shade_off_style_percent: float | None = None  # the roll's median grey, against the style's
+    shade_along_percent: float | None = None  # the lightest metre against the darkest
+    shade_across_percent: float | None = None  # the lightest third of a metre against the darkest
+    barre_percent: float | None = None
+    skew_percent: float | None = None  # this and the next either way
+    bow_percent: float | None = None
+    least_picks: float | None = None  # these four per cm or per inch
+    most_picks: float | None = None
+    least_ends: float | None = None
+    most_ends: float | None = None
     second: dict[str, float] = field(default_factory=dict)  # the figures that differ for second quality
 
     def __post_init__(self) -> None:
@@ -72,6 +82,12 @@ class Rules:
                 raise ValueError(f"`{key}` must be a number, 0 or more")
         if self.seam_points > (MOST_POINTS if self.scheme == "four-point" else 0):
             raise ValueError(f"`seam_points` is at most {MOST_POINTS}, and only for the four-point scheme")
+        for yarns, least, most in (
+            ("picks", self.least_picks, self.most_picks),
+            ("ends", self.least_ends, self.most_ends),
+        ):
+            if least is not None and most is not None and least > most:
+                raise ValueError(f"`least_{yarns}` is above `most_{yarns}`")
         for key in self.second:
             if key not in FIGURES or key.startswith("lot_"):
                 raise ValueError(f"`{key}` is not a figure that [second] can change")
@@ -95,7 +111,16 @@ class Rules:
 FIGURES = tuple(each.name for each in fields(Rules) if each.type in (int, float, int | None, float | None))
 
 # The strictest of the trade's usual limits, that for synthetics, and what any buyer would refuse.
-METRIC = Rules("four-point-metric", limit=24, longest_running=5, shortest_piece=15)
+METRIC = Rules(
+    "four-point-metric",
+    limit=24,
+    longest_running=5,
+    shortest_piece=15,
+    shade_off_style_percent=20,
+    shade_along_percent=16,
+    shade_across_percent=10,
+    barre_percent=4,
+)
 IMPERIAL = replace(METRIC, name="four-point-imperial", units="imperial", limit=20)
 BUILT_IN = {rules.name: rules for rules in (METRIC, IMPERIAL)}
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from weftscan.drivers.source import Scale
 from weftscan.service.grading.roll import unnumbered
 from weftscan.service.ipc.control import Alarm, AlarmedDefect, LiveState, Order, Status
-from weftscan.service.model import Defect, Progress
+from weftscan.service.model import Defect, Metre, Progress
 from weftscan.service.outputs.alarm_rules import AlarmRule, Key
 
 MOST_MARKS = 256
@@ -53,6 +53,7 @@ class Alarms:
         self._growing: dict[Key, set[int]] = {}  # the growing defects that count towards each latched alarm
         self._of_this_roll: set[Key] = set()
         self._recent: list[deque[AlarmedDefect]] = [deque(maxlen=rule.count) for rule in rules]
+        self._breaches = [0] * len(rules)  # metres in a row that were beyond each rule's limits
         self._blind_since: float | None = None
         self._blind_at = 0.0  # the same moment, on the wall clock
         self._origin_m = 0.0  # the odometer at the source's line 0
@@ -86,6 +87,15 @@ class Alarms:
         """Take the classifier's name for a defect that was seen under its plain name."""
         self._apply(defect, name, scale, self._met(defect, defect.name, scale))
 
+    def measured(self, metre: Metre) -> None:
+        """Take a finished metre. A run of them beyond a limit raises its alarm once."""
+        for index, rule in enumerate(self._rules):
+            if (breach := rule.breach(metre)) is not None:
+                self._breaches[index] = self._breaches[index] + 1 if breach else 0
+                if self._breaches[index] == rule.for_m:
+                    roll = _roll_number(self._placing.roll_id, self._placing.order)
+                    self.raise_alarm(rule.key, f"{breach}, at {metre.start_m:.0f} m" + f", in roll {roll}" * bool(roll))
+
     def update(self, state: LiveState) -> None:
         now = self._clock()
         if state.status != Status.NOT_INSPECTING:
@@ -104,6 +114,7 @@ class Alarms:
 
     def new_roll(self) -> None:
         self._counted, self._growing, self._of_this_roll = {}, {}, set()
+        self._breaches = [0] * len(self._rules)
         for recent in self._recent:
             recent.clear()
 

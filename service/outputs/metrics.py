@@ -14,7 +14,7 @@ from weftscan import VERSION
 from weftscan.drivers.source import LossCause
 from weftscan.service.ipc.control import LiveState, Status
 from weftscan.service.ipc.messages import Health
-from weftscan.service.model import Band, DefectKind, GapCause
+from weftscan.service.model import Band, DefectKind, GapCause, Metre
 from weftscan.service.storage.reserve import reserve_size
 
 MAX_LABELS = 64  # for each metric: some labels come from other processes
@@ -92,6 +92,7 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         yield from self._line()
+        yield from self._cloth()
         yield from self._pipeline()
         yield from self._machine()
         yield from self._cameras()
@@ -110,6 +111,22 @@ class Metrics(Collector):
         yield _metric("defects_total", "Defects, by their plain name when first seen.", self.defects, "class")
         yield _metric("alarms", "Active alarms.", {key: actions[key] for key in ("log", "lamp", "stop")}, "action")
         yield _metric("warnings", "Active warnings; `weftscan status` lists them.", len(state.warnings))
+
+    def _cloth(self) -> Iterator[Metric]:
+        """Of the last whole metre. What was not measured has no sample."""
+        metre = self._state.metre or Metre(0)
+        shades = dict(zip(("left", "middle", "right"), metre.shade or (), strict=False))
+        yield _metric("cloth_shade_ratio", "Each third's grey, as a share of what was taught.", shades, "third")
+        for name, meaning, value, factor in (
+            ("width_meters", "The cloth's width.", metre.width_mm, 0.001),
+            ("lamp_ratio", "The light on the background, as a share of what was taught.", metre.lamp, 1),
+            ("barre_ratio", "By how much light and dark bars differ.", metre.barre_percent, 0.01),
+            ("skew_ratio", "The picks' skew, as a share of the width.", metre.skew_percent, 0.01),
+            ("bow_ratio", "The picks' bow, as a share of the width.", metre.bow_percent, 0.01),
+            ("picks_per_meter", "Weft yarns in a metre.", metre.picks_per_cm, 100),
+            ("ends_per_meter", "Warp yarns in a metre.", metre.ends_per_cm, 100),
+        ):
+            yield _metric(f"cloth_{name}", meaning, {} if value is None else round(value * factor, 6))
 
     def _pipeline(self) -> Iterator[Metric]:
         health = self._health

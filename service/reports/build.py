@@ -13,6 +13,7 @@ from weftscan.service.grading.repeats import Repeat, find_repeats
 from weftscan.service.grading.roll import Entry, Roll
 from weftscan.service.grading.rules import Rules
 from weftscan.service.model import Box, Gap
+from weftscan.service.reports.metres import measurement_notes, report_metres
 from weftscan.service.reports.schema import (
     ClosureReport,
     DefectReport,
@@ -173,11 +174,12 @@ def report_roll(roll: Roll) -> RollReport:
         cut_out_m=round(cloth.cut_out_m, 4),
         width_mm=round(cloth.width_mm, 1),
         selvedges_mm=list(selvedges),
-        notes=_notes(roll, cloth, selvedges),
+        notes=_notes(roll, cloth, selvedges) + measurement_notes(roll, cloth),
         gaps=[report_gap(gap, roll) for gap in roll.gaps],
         defects=[report_defect(entry, roll, family_of.get(entry.number)) for entry in roll.entries],
         families=repeats,
         pieces=pieces,
+        metres=report_metres(roll, cloth),
         grade=report_grade(grade, roll.rules),
         overrides=report_overrides(roll, grade),
     )

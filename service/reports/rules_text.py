@@ -25,6 +25,7 @@ def limits_text(rules: Rules) -> str:
 
 def _sentences(rules: Rules) -> list[str]:
     length, size = UNITS[rules.units].length, UNITS[rules.units].size
+    count_in = "cm" if rules.units == "metric" else "inch"
     figures = (
         (rules.longest_running, f"No defect may run for more than {{}} {length}."),
         (rules.least_width, f"The least width between the selvedges is {{}} {size}."),
@@ -33,6 +34,16 @@ def _sentences(rules: Rules) -> list[str]:
         (rules.most_seams, "The number of seams may be {}."),
         (rules.shortest_piece, f"A piece between seams is at least {{}} {length}."),
         (rules.shortest_end_piece, f"A piece between a seam and an end is at least {{}} {length}."),
+        (rules.shade_off_style_percent, "The roll's grey may be {}% from the style's."),
+        (rules.shade_along_percent, "Shade may vary by {}% along the roll."),
+        (rules.shade_across_percent, "Shade may vary by {}% from side to side."),
+        (rules.barre_percent, "Barré may be {}%."),
+        (rules.skew_percent, "Skew may be {}%."),
+        (rules.bow_percent, "Bow may be {}%."),
+        (rules.least_picks, f"There are at least {{}} picks per {count_in}."),
+        (rules.most_picks, f"There are at most {{}} picks per {count_in}."),
+        (rules.least_ends, f"There are at least {{}} ends per {count_in}."),
+        (rules.most_ends, f"There are at most {{}} ends per {count_in}."),
         (rules.gap_allowance_percent, "Gaps may cover {}% of the cloth."),
     )
     stated = (text.format(f"{figure:g}") for figure, text in figures if figure is not None)

@@ -122,6 +122,25 @@ class RepeatReport(Report):
     defects: list[int]
 
 
+class MetreReport(Report):
+    """One metre of cloth. A value that could not be measured is null."""
+
+    start_m: float
+    length_m: float
+    width_mm: float | None
+    shade: list[float] | None = Field(
+        description="The grey of the left, middle and right thirds, as shares of what was taught. Not colour."
+    )
+    lamp: float | None = Field(description="The light, likewise, by the background. If known, `shade` is free of it.")
+    shade_graded: bool = Field(description="Whether the rules for shade and barré apply to it.")
+    barre_percent: float | None = Field(description="By how much light and dark bars across the cloth differ.")
+    skew_percent: float | None = Field(description="How much further along a pick's right end lies than its left.")
+    bow_percent: float | None = Field(description="How much further along its middle lies than its ends' mean.")
+    picks_per_cm: float | None
+    ends_per_cm: float | None
+    off_limits: list[str] = _if_any([], "The measurements that are beyond the rules' limits.")
+
+
 class RunStats(Report):
     """What inspecting the roll took."""
 
@@ -149,6 +168,7 @@ class RollReport(Report):
     defects: list[DefectReport]
     families: list[RepeatReport]
     pieces: list[PieceReport]
+    metres: list[MetreReport] = Field(default=[], description="Empty if nothing was measured.")
     grade: GradeReport
     overrides: list[OverrideReport] = _if_any([])
     notes: list[str] = Field(default=[], description="What was assumed, or could not be judged.")

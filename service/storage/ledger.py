@@ -8,6 +8,7 @@ from weftscan.service.grading.roll import Entry, Roll, StyleFacts
 from weftscan.service.grading.rules import METRIC, Rules
 from weftscan.service.model import Defect, Picture, Progress
 from weftscan.service.storage.defect_jobs import classified
+from weftscan.service.storage.metre_log import MetreLog
 from weftscan.service.storage.width_log import WidthLog, settle
 
 
@@ -25,10 +26,12 @@ class Ledger:
         self._classifier = Classifiers(data).load(style.classifier) if data and style.classifier else None
         self._pictures: dict[int, Picture] = {}  # of defects that wait for their class
         self._width_log = WidthLog(style.scale, first_line)
+        self._metre_log = MetreLog(style.scale)
         self._entries: dict[int, Entry] = {}
 
     def add(self, progress: Progress) -> None:
         self._width_log.add(progress.band)
+        self._metre_log.add(progress, self._width_log.origin)
         progress.update(self._entries, self._entry)
         progress.update(self._pictures, lambda defect: self._picture(defect) if defect.growing else None)
 
@@ -49,4 +52,5 @@ class Ledger:
         width_log = self._width_log
         entries = sorted(self._entries.values(), key=lambda entry: (entry.box.line, entry.box.x, entry.number))
         stretches, gaps = settle(width_log.stretches.values(), width_log.gaps.values(), width_log.width_px)
-        return Roll(self._style, width_log.lines, stretches, gaps, tuple(entries), self._rules, self._source)
+        measured = (*self._metre_log.metres, *self._metre_log.unfinished(width_log.lines))
+        return Roll(self._style, width_log.lines, stretches, gaps, tuple(entries), self._rules, self._source, measured)

@@ -18,6 +18,7 @@ from weftscan.service.grading.rules import Rules
 from weftscan.service.model import ORIGIN, Box, DefectKind, Gap, Origin, Picture
 from weftscan.service.storage.class_list import ClassList
 from weftscan.service.storage.database import connect, explain, is_damage
+from weftscan.service.storage.metre_log import stored_metres
 from weftscan.service.storage.width_log import settle
 
 MOST_INTEGER = 2**63 - 1
@@ -153,6 +154,7 @@ class Store:
             query = f"SELECT {GAP}, closed, name, time, note FROM closures WHERE roll = ?"
             closures = {_gap(each): Closure(*each[6:]) for each in self.db.execute(query, (roll_id,))}
             listed = tuple(self.entries(roll_id)) if entries else ()
+            measured = stored_metres(self.db, roll_id) if entries else ()
         facts, rules = json.loads(row["style_facts"]), json.loads(row["rules"])
         return Roll(
             StyleFacts(**facts | {"scale": Scale(**facts["scale"])}),
@@ -160,6 +162,7 @@ class Store:
             *settle(stretches, gaps, row["width_px"]),
             listed,
             Rules.from_stored(rules),
+            measured=measured,
             closures=closures,
             **{key: row[key] for key in ("source", "id", "number", "run", "lot", "state", "started", "ended", *ORIGIN)},
         )

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from weftscan.drivers.images import encode_image
 from weftscan.errors import InputError
 from weftscan.service.grading.roll import Entry, State, StyleFacts
-from weftscan.service.model import Box, Gap, GapCause, Picture, Progress
+from weftscan.service.model import Box, Gap, GapCause, Metre, Picture, Progress
 from weftscan.service.storage.database import is_out_of_room
+from weftscan.service.storage.metre_log import MetreLog, put_metres
 from weftscan.service.storage.near_misses import put_near_misses
 from weftscan.service.storage.overview import OverviewCutter
 from weftscan.service.storage.reserve import release_reserve
@@ -64,6 +65,7 @@ class RollWriter:
         self.recording = ""  # the folder of raw strips that is yet to be tied to the roll
         self._store = store
         self._width_log = WidthLog(row.style.scale, first_line, lines, last_gap)
+        self._metre_log = MetreLog(row.style.scale)
         self._earlier_defects = self._last_defect = last_defect
         self._entries: dict[int, Entry] = {}  # these and their pictures go by the joiner's numbers
         self._pictures: dict[int, tuple[int, int, bytes]] = {}
@@ -111,6 +113,11 @@ class RollWriter:
     def lines(self) -> int:
         return self._width_log.lines
 
+    @property
+    def metre(self) -> Metre | None:
+        """The last whole one that this writer has staged."""
+        return self._metre_log.newest
+
     def stored_number(self, joiner_number: int) -> int:
         return joiner_number + self._earlier_defects
 
@@ -123,6 +130,7 @@ class RollWriter:
         """Take a band into the next commit."""
         band, width_log = progress.band, self._width_log
         width_log.add(band)
+        self._metre_log.add(progress, width_log.origin)
         progress.update(
             self._entries, lambda defect: Entry.of(defect, width_log.origin, self.stored_number(defect.number))
         )
@@ -140,6 +148,7 @@ class RollWriter:
         """Have the next commit end the roll as of now, or leave it to be resumed."""
         self._state, self._ended = ("suspended", None) if suspend else ("ended", time.time())
         self._overview.cut()
+        self._metre_log.metres += self._metre_log.unfinished(self.lines)
 
     def end(self) -> list[Entry]:
         """Store the rest and end the roll. Raises sqlite3.Error if it cannot, and the roll stays open."""
@@ -162,6 +171,7 @@ class RollWriter:
         stored, width_log = list(self._entries.values()), self._width_log
         for staged in (self._entries, self._absorbed, self._near, width_log.stretches, width_log.gaps):
             staged.clear()
+        self._metre_log.metres.clear()
         self.drop_pictures()
         self.recording, self._state, self._room_for_pictures = "", None, True
         return stored
@@ -215,6 +225,7 @@ class RollWriter:
             kinds = ("outline", "classify") if self.row.style.classifier else ("outline",)
             db.executemany(ADD_JOB, [(kind, roll_id, number) for kind in kinds for number in finished])
             self._put_cloth(roll_id)
+            put_metres(db, roll_id, self._metre_log.metres)
             put_near_misses(db, roll_id, self._near)
             db.execute(
                 """UPDATE rolls SET lines = ?, width_px = ?, last_defect = ?, state = coalesce(?, state), ended = ?,

@@ -8,7 +8,7 @@ import msgspec
 
 from weftscan.drivers.source import Scale
 from weftscan.errors import InputError
-from weftscan.service.model import Look
+from weftscan.service.model import Look, Yarns
 from weftscan.service.styles.quiet_marks import QuietMarks
 from weftscan.service.styles.style import State, Style, Tail
 from weftscan.service.versions import pack, unpacking
@@ -33,6 +33,7 @@ def style_from_bytes(content: bytes, origin: object = "style") -> Style:
             "states": _states(facts["states"], arrays),
             "scale": Scale(**facts["scale"]),
             "look": msgspec.convert(facts["look"], Look),
+            "yarns": msgspec.convert(facts.get("yarns"), Yarns | None),
             "tails": {name: Tail(**tail) for name, tail in facts["tails"].items()},
             "sample": arrays["sample"],
             "quiet_marks": QuietMarks.among(arrays),

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from weftscan.drivers.source import Scale
 from weftscan.errors import InputError
-from weftscan.service.model import Box, Look
+from weftscan.service.model import Box, Look, Yarns
 from weftscan.service.styles.quiet_marks import QuietMarks
 
 HOLE_THAT_MUST_BE_SEEN_MM = 5.0
 HOLE_ALWAYS_LISTED_MM = 4.0  # whatever the least size, since the default alarm stops the line for it
+SCALE_TOLERANCE = 0.05  # a new encoder wheel, or a camera that was put back, changes the scale by less
 LEAST_THRESHOLD = 0.5  # workers return nothing fainter on its own
 
 State = dict[str, np.ndarray]  # what one detector has learnt
@@ -58,6 +59,7 @@ class Style:
     least_mm: float = 0.0
     classifier: str | None = None
     quiet_marks: QuietMarks | None = None  # what it has learnt from review
+    yarns: Yarns | None = None  # None if no weave is resolved
 
     def __post_init__(self) -> None:
         if not 0 < self.sensitivity <= 1 / LEAST_THRESHOLD:
@@ -105,8 +107,17 @@ class Style:
             raise InputError(f"threshold {threshold}: it must be a number of {LEAST_THRESHOLD} or more")
         return replace(self, sensitivity=1 / threshold)
 
+    def at_scale(self, scale: Scale) -> Style:
+        """For cloth at a slightly different scale, which is then the one that the roll is measured in."""
+        self.check_scale(scale)
+        if scale == self.scale:
+            return self
+        # Either the cameras have moved or their calibration was put right, so the narrower reading counts.
+        cloth_px = round(self.look.cloth_px * min(self.scale.mm_per_px / scale.mm_per_px, 1))
+        return replace(self, scale=scale, look=replace(self.look, cloth_px=cloth_px))
+
     def check_scale(self, scale: Scale, cloth: str = "this cloth", assumed: bool = False) -> None:
-        if not self.scale.matches(scale):
+        if not self.scale.matches(scale, SCALE_TOLERANCE):
             remedy = "that is assumed; --mm-per-px sets it" if assumed else "teach it again at this scale"
             raise InputError(
                 f"style {self.name!r} was taught at a scale of {self.scale.mm_per_px:.4g} x "

@@ -15,6 +15,8 @@ from weftscan.service.acquisition.bad_columns import find_bad_columns, level_col
 from weftscan.service.detection.area import PATCH, Area, areas
 from weftscan.service.detection.pipeline import tiles_of
 from weftscan.service.detection.style_check import slant
+from weftscan.service.measuring.reading import ShadeLesson
+from weftscan.service.measuring.weave import learn_yarns
 from weftscan.service.model import Look, Tile
 from weftscan.service.styles.style import Style
 from weftscan.service.teaching.fit_detectors import as_area, fit_detectors
@@ -64,7 +66,8 @@ def learn(
     name: str, scale: Scale, tiles: Iterable[Tile], false_per_100m: float = 1.0, calibrated: bool = True
 ) -> Lesson:
     check_name(name)
-    sample = _thinned(tile for tile in tiles if _cloth(tile) and tile.band.whole)
+    shades = ShadeLesson()
+    sample = _thinned(tile for tile in shades.watch(tiles) if _cloth(tile) and tile.band.whole)
     if not sample:
         raise InputError(f"style {name!r}: no cloth to teach from; it must be in focus and 128 px wide and long")
     look = Look(0, 0) if calibrated else find_bad_columns(sample)
@@ -73,7 +76,9 @@ def learn(
     held = sample[HELD_BACK // 2 - 1 :: HELD_BACK] if len(sample) >= HELD_BACK else []
     cloth = [area for tile in sample if tile not in held for area in _cloth(tile)]
     unseen = [area for tile in held for area in _cloth(tile)]
-    return fit_style(name, scale, learn_look(sample, scale, look), cloth, unseen, false_per_100m)
+    lesson = fit_style(name, scale, learn_look(sample, scale, look), cloth, unseen, false_per_100m)
+    look = replace(lesson.style.look, shade=shades.shade(scale, lesson.style.repeat_px[1]))
+    return replace(lesson, style=replace(lesson.style, look=look))
 
 
 def fit_style(
@@ -102,6 +107,7 @@ def fit_style(
         taught_m2=fit.windows * fit.window_m2,
         false_per_100m=false_per_100m,
         sample=np.stack([blocks[index] for index in cleanest]),
+        yarns=learn_yarns(blocks),
     )
     trial = try_standard_flaws(style, _blocks(unseen or cloth, PLACES))
     return Lesson(replace(style, trial=trial), fit, bool(unseen))

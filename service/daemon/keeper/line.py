@@ -227,6 +227,7 @@ class Line:
             width_px=self.opened.width_px,
             edges_px=self._band.edges if self._band else None,
             defects=self.roll.defects,
+            metre=self.roll.metre,
             workers=len(health.workers),
             teaching=self.teaching,
             teaching_share=self.teaching_share,
@@ -292,7 +293,10 @@ class Line:
         self.alarms.see(progress, self.opened.scale, travelled_m, self.roll.placing(band))
         if self.alarms.serial != serial:
             self.remember()
+        metre = self.roll.metre
         self.roll.stage(progress, overview)
+        if self.roll.metre and self.roll.metre is not metre:
+            self.alarms.measured(self.roll.metre)
 
     def _metres(self, lines: int) -> float:
         return lines * self.opened.scale.mm_per_line / 1000
@@ -344,14 +348,12 @@ class Line:
     def _fitting(self, plan: Plan) -> Plan:
         """A configured style of another scale stops the start. With any other, the cloth goes uninspected."""
         try:
-            if plan.style:
-                plan.style.check_scale(self.opened.scale)
+            return replace(plan, style=plan.style and plan.style.at_scale(self.opened.scale))
         except InputError as error:
             if plan.style and plan.style.name == self._configured_style and not self.reading:
                 raise
             log.error("%s", error)
             return replace(plan, style=None)
-        return plan
 
 
 def _last_roll(store: Store) -> Header | None:

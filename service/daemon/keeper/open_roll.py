@@ -17,7 +17,7 @@ from weftscan.service.detection.join import Joiner
 from weftscan.service.grading.roll import StyleFacts, unnumbered
 from weftscan.service.grading.rules import Rules
 from weftscan.service.ipc.control import Order
-from weftscan.service.model import Band, Defect, Findings, GapCause, Progress
+from weftscan.service.model import Band, Defect, Findings, GapCause, Metre, Progress
 from weftscan.service.outputs.alarms import Placing
 from weftscan.service.storage.roll_row import RollRow
 from weftscan.service.storage.store import Header, Store
@@ -74,6 +74,11 @@ class OpenRoll:
     @property
     def length_m(self) -> float:
         return self._writer.lines * self._scale.mm_per_line / 1000 if self._writer else 0.0
+
+    @property
+    def metre(self) -> Metre | None:
+        """The last whole one."""
+        return self._writer.metre if self._writer else None
 
     @property
     def failing(self) -> bool:

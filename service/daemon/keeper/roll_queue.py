@@ -169,9 +169,7 @@ class RollQueue:
 
     def load(self, name: str) -> Style:
         style = self._styles.load(name)
-        if self.scale:
-            style.check_scale(self.scale)
-        return style
+        return style.at_scale(self.scale) if self.scale else style
 
     def cut(self, plan: Plan, line: int | None = None) -> None:
         if len(self.pending) >= MAX_PENDING:

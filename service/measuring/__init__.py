@@ -1,0 +1,1 @@
+"""Shade, barré, skew, bow and density: read from each tile, and summed up for each metre."""

@@ -1,0 +1,59 @@
+"""A roll's measurements, metre by metre: gathered from its bands, and kept in the database."""
+
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import astuple
+
+from weftscan.drivers.source import Scale
+from weftscan.service.measuring.metre import Sample, summed_up
+from weftscan.service.model import Metre, Progress
+
+COLUMNS = """start_m, length_m, width_mm, shade_left, shade_middle, shade_right, lamp, shade_graded, barre_percent,
+    skew_percent, bow_percent, picks_per_cm, ends_per_cm"""
+
+
+class MetreLog:
+    """`metres` gathers those that are finished. A caller that has stored them may clear it."""
+
+    def __init__(self, scale: Scale) -> None:
+        self.metres: list[Metre] = []
+        self.newest: Metre | None = None
+        self._scale = scale
+        self._start_m = 0
+        self._samples: list[Sample] = []
+
+    def add(self, progress: Progress, origin: int) -> None:
+        """A band counts in the metre that holds its middle. `origin` is the source's line at the roll's start."""
+        band = progress.band
+        start_m = int(self._metres(band.first_line - origin + band.lines / 2))
+        if start_m > self._start_m:
+            if finished := self.unfinished(band.end_line - origin):
+                self.metres += finished
+            self.newest = finished[0] if finished else Metre(float(start_m - 1))
+            self._start_m, self._samples = start_m, []
+        if progress.reading and band.lines:
+            self._samples.append((band, progress.reading))
+
+    def unfinished(self, lines: int) -> list[Metre]:
+        """The metre that is being gathered, if any of it was measured, in a roll of this length."""
+        length_m = min(round(self._metres(lines) - self._start_m, 4), 1.0)
+        return [summed_up(float(self._start_m), length_m, self._samples, self._scale)] if self._samples else []
+
+    def _metres(self, lines: float) -> float:
+        return lines * self._scale.mm_per_line / 1000
+
+
+def put_metres(db: sqlite3.Connection, roll_id: int, metres: Iterable[Metre]) -> None:
+    rows = [
+        (roll_id, start_m, length_m, width_mm, *(shade or [None] * 3), *rest)
+        for start_m, length_m, width_mm, shade, *rest in map(astuple, metres)
+    ]
+    db.executemany(f"INSERT OR REPLACE INTO metres (roll, {COLUMNS}) VALUES (?{', ?' * 13})", rows)
+
+
+def stored_metres(db: sqlite3.Connection, roll_id: int, from_m: float = 0) -> tuple[Metre, ...]:
+    rows = db.execute(f"SELECT {COLUMNS} FROM metres WHERE roll = ? AND start_m >= ? ORDER BY 1", (roll_id, from_m))
+    return tuple(
+        Metre(start_m, length_m, width_mm, left and (left, middle, right), lamp, bool(graded), *rest)
+        for start_m, length_m, width_mm, left, middle, right, lamp, graded, *rest in rows
+    )
