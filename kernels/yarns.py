@@ -20,7 +20,7 @@ def windowed(pixels: U8, line: int, x: int, taper: F32) -> F32:
     """The patch at this place, less its mean, times taper[y] * taper[x]."""
     patch, total = np.empty((SIDE, SIDE), np.float32), 0
     for y in range(0, SIDE, 3):
-        total += pixels[line + y, x : x + SIDE].sum()
+        total += int(pixels[line + y, x : x + SIDE].sum())
     mean = np.float32(total / (SIDE * ((SIDE + 2) // 3)))
     for y in range(SIDE):
         source, target, weight = pixels[line + y, x : x + SIDE], patch[y], taper[y]

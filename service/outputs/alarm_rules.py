@@ -44,11 +44,9 @@ class AlarmRule(BaseModel):
     count: int = Field(default=10, ge=1, le=10_000, description="Density: this many defects raise the alarm,")
     within_m: float = Field(default=5.0, gt=0, description="if they lie within this length of cloth.")
     after_s: float = Field(default=1.0, ge=0, description="Not inspecting: for how long, before the alarm is raised.")
-    measure: Measure | None = Field(
-        default=None, description="Measurement: which of a metre's values is watched.", examples=["skew_percent"]
-    )
-    below: float | None = Field(default=None, description="A value below this raises the alarm,", examples=[-3])
-    above: float | None = Field(default=None, description="and so does one above this,", examples=[3])
+    measure: Measure | None = Field(default=None, description="Measurement: which of a metre's values is watched.")
+    below: float | None = Field(default=None, description="A value below this raises the alarm,")
+    above: float | None = Field(default=None, description="and so does one above this,")
     for_m: int = Field(default=1, ge=1, le=10_000, description="once this many metres in a row have had one.")
 
     @model_validator(mode="after")
