@@ -191,16 +191,17 @@ def _seam(patch: Patch) -> Light:
 
 
 class Layer(Enum):
-    """The order of painting. The selvedge is woven after the first."""
+    """The order of painting. The selvedge is woven after the first two."""
 
     WOVEN = auto()
+    INK = auto()
     LYING = auto()
     OPENING = auto()
 
 
 @dataclass(frozen=True)
 class DefectModel:
-    paint: Callable[[Patch], Light]
+    paint: Callable[[Patch], Light] | None  # None for the faults of a pattern, which `ink_faults` paints
     across_mm: tuple[float, float] | None  # least and greatest; None is from selvedge to selvedge
     along_mm: tuple[float, float] | None  # None is about the same as across
     layer: Layer = Layer.WOVEN
@@ -226,4 +227,10 @@ DEFECTS = {
     "lint": DefectModel(_lint, (4, 12), None, Layer.LYING),
     "sticker": DefectModel(_sticker, (10, 30), None, Layer.LYING),
     "crease": DefectModel(_crease, (50, 300), (1.5, 3)),
+    "missing stripe": DefectModel(None, (4, 12), (100, 600), Layer.INK),
+    "extra stripe": DefectModel(None, (3, 12), (100, 600), Layer.INK),
+    "wide stripe": DefectModel(None, (2.5, 6), (100, 600), Layer.INK),
+    "missing print": DefectModel(None, (10, 80), None, Layer.INK),
+    "smear": DefectModel(None, (20, 60), None, Layer.INK),
+    "misplaced motif": DefectModel(None, (25, 70), None, Layer.INK),
 }

@@ -10,6 +10,8 @@ import numpy as np
 from weftscan.errors import InputError
 from weftscan.simulators.defects import DEFECTS, Layer
 from weftscan.simulators.distortion import Distortion, Floats, turned
+from weftscan.simulators.ink import Ink
+from weftscan.simulators.ink_faults import placed
 from weftscan.simulators.nuisance.faintness import drawn_strength
 from weftscan.simulators.outline import Outline, Torn
 from weftscan.simulators.spec import MM_PER_PX, Plant, RollSpec
@@ -47,7 +49,9 @@ class Planting:
         outline: Outline,
         lines: int,
         random: np.random.Generator,
+        ink: Ink | None = None,
     ) -> None:
+        self._ink = ink
         self._distortion, self._outline, self._lines, self._random = distortion, outline, lines, random
         self._edges = edges = outline.edges
         self._shelves: dict[int, list[Planted]] = defaultdict(list)
@@ -143,7 +147,8 @@ class Planting:
             near = self.within(x, line, end_x, end_line)
             if DEFECTS[kind].across_mm is None:  # a bar cannot help crossing a defect that runs the whole roll
                 near = [other for other in near if other.box[3] - other.box[1] < self._lines]
-            if line >= 0 and end_line <= self._lines and not near and self._clear_of_cuts(planted):
+            strayed = DEFECTS[kind].layer is Layer.INK and abs(planted.centre[0] - (left + right) / 2) > room
+            if line >= 0 and end_line <= self._lines and not (near or strayed) and self._clear_of_cuts(planted):
                 return planted
         raise InputError(f"the roll has no room for more than {len(self.all)} defects: ask for fewer, or more cloth")
 
@@ -157,6 +162,8 @@ class Planting:
     def _make(
         self, kind: str, centre: tuple[float, float], half_px: tuple[float, float], degrees: float | None = None
     ) -> Planted:
+        if DEFECTS[kind].layer is Layer.INK:
+            centre, half_px = placed(kind, self._ink, centre, half_px)
         (u, v), (left, right) = centre, self._edges
         if DEFECTS[kind].across_mm is None:
             u = (left + right) / 2

@@ -31,9 +31,41 @@ _Kind = Literal[
 ]
 KINDS: tuple[_Kind, ...] = get_args(_Kind)
 _RarerKind = Literal["tear", "slit", "parted", "lint", "sticker", "crease"]  # planted only when named
-Kind = Annotated[
-    Literal[_Kind, _RarerKind], BeforeValidator(lambda name: str(name).replace("-", " ").replace("_", " "))
-]
+_StripeFault = Literal["missing stripe", "extra stripe", "wide stripe"]
+_PrintFault = Literal["missing print", "smear", "misplaced motif"]
+STRIPE_FAULTS: tuple[_StripeFault, ...] = get_args(_StripeFault)
+PRINT_FAULTS: tuple[_PrintFault, ...] = get_args(_PrintFault)
+_SPACED = BeforeValidator(lambda name: str(name).replace("-", " ").replace("_", " "))
+Kind = Annotated[Literal[_Kind, _RarerKind, _StripeFault, _PrintFault], _SPACED]
+USUAL_REPEATS_MM = {"stripe": (40, 40), "weft stripe": (40, 40), "check": (50, 50), "print": (320, 640)}
+
+
+class PatternSpec(Compound):
+    """Stripes, a check or a print, by the size of the repeat."""
+
+    FORM = "KIND[,ACROSS_MM[,ALONG_MM]]"
+    IN_ORDER = ("kind", "across_mm", "along_mm")
+
+    kind: Annotated[Literal["stripe", "weft stripe", "check", "print"], _SPACED]
+    across_mm: float | None = Field(default=None, ge=4, le=4000)
+    along_mm: float | None = Field(default=None, ge=4, le=2000)
+    contrast: float = Field(default=2.2, ge=1, le=12)  # the lightest part's grey over the darkest's
+    ground: Literal["light", "dark"] = "light"
+    soft: float = Field(default=0, ge=0, le=10)  # the blur of its outlines, in mm
+    drop: float = Field(default=0, ge=0, lt=1)  # the share of a repeat by which the next one across lies further on
+    cover: float = Field(default=1, ge=0.01, le=5)  # how many motifs a print has
+    design: int = Field(default=0, ge=0)  # which motifs
+
+    @property
+    def repeat_mm(self) -> tuple[float, float]:
+        across, along = USUAL_REPEATS_MM[self.kind]
+        return self.across_mm or across, self.along_mm or self.across_mm or along
+
+    @model_validator(mode="after")
+    def _only_a_print_has_motifs(self) -> Self:
+        if self.kind != "print" and (self.drop, self.cover, self.design) != (0, 1, 0):
+            raise ValueError(f"a {self.kind} takes no drop, cover or design")
+        return self
 
 
 class Plant(Compound):
@@ -102,6 +134,7 @@ class RollSpec(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     fabric: Fabric = "twill"
+    pattern: PatternSpec | None = None
     length_m: float = Field(default=5, ge=0.03, le=10_000)
     defects: int = Field(default=0, ge=0, le=100_000)
     seed: int = Field(default=0, ge=0)

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from weftscan.simulators.defects import DEFECTS, Layer, Patch
 from weftscan.simulators.distortion import Distortion, Waves, turned
+from weftscan.simulators.ink import Ink
+from weftscan.simulators.ink_faults import PAINT, Inked
 from weftscan.simulators.nuisance.fraying import Fraying
 from weftscan.simulators.nuisance.surface import Surface
 from weftscan.simulators.outline import Outline
@@ -45,7 +47,11 @@ class Web:
         self._fringe = Waves(edge_random, (1, 900, 160), (0.6, 900, 9))
         self._background_grey, self._textured = spec.background_grey, spec.background == "textured"
         self._belt = Waves(edge_random, (5, 400, 9), (4, 60, 60))
-        self.planting = Planting(spec, self._distortion, self._outline, lines, defect_random)
+        middle, self._ink = sum(self._edges) / 2, None
+        if spec.pattern:
+            seams = self._distortion.cloth_at(middle, np.array(spec.seam_m) * 1000 / spec.mm_per_line)[1]
+            self._ink = Ink(spec.pattern, self._distortion, middle, seams.ravel().tolist(), spec.stretch, spec.seed)
+        self.planting = Planting(spec, self._distortion, self._outline, lines, defect_random, self._ink)
         self._surface, self._fraying, self._frayed_px = None, None, 0
         if spec.nuisance:
             self._surface = Surface(random, spec.nuisance, self._texture.grain, view_px, self._distortion.aspect)
@@ -57,11 +63,14 @@ class Web:
         aside = SOFT_PX + self._frayed_px  # an opening cuts through the fringe too
         near = self.planting.within(x - aside, line - SOFT_PX, x + width + aside, line + lines + SOFT_PX)
         near.sort(key=lambda planted: planted.seed)  # any order, so long as every window has the same
+        inks = self._ink.render(x, line, width, lines) if self._ink else light
         for layer in Layer:
             for planted in near:
                 if DEFECTS[planted.kind].layer is layer:
-                    self._paint(light, x, line, planted, aside)
-            if layer is Layer.WOVEN:
+                    self._paint(inks if layer is Layer.INK else light, x, line, planted, aside)
+            if layer is Layer.INK:
+                if self._ink:
+                    light *= self._ink.gain(inks)
                 if self._surface:
                     light = self._surface.painted(light, x, line)
                 self._finish_edge(light, x, line, self._edges[0], 1)
@@ -112,5 +121,10 @@ class Web:
         b = (along / planted.half_px[1]).astype(np.float32)
         grey, behind = self._texture.grey(columns, rows), self._behind(left, top, part.shape)
         patch = Patch(part, behind, a, b, planted.half_px, grey, self._background_grey, planted.seed)
-        painted = DEFECTS[planted.kind].paint(patch)
+        if paint := DEFECTS[planted.kind].paint:
+            painted = paint(patch)
+        else:
+            ink, window = self._ink, (left, top, part.shape[1], len(part))
+            assert ink
+            painted = PAINT[planted.kind](Inked(patch, lambda *by: ink.render(*window, by), ink.stripe_ink))
         part[:] = painted if planted.strength == 1 else part + planted.strength * (painted - part)
