@@ -32,6 +32,7 @@ class GapCause(StrEnum):
     SATURATED = "saturated"
     BLURRED = "blurred"
     OTHER_CLOTH = "not the style"
+    PATTERN_LOST = "pattern lost"
     TOO_NARROW = "cloth too narrow"
     OUT_OF_VIEW = "cloth out of view"
     BETWEEN_CAMERAS = "between cameras"
@@ -111,6 +112,34 @@ class Gap:
     length_known: bool = True
 
 
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """A large repeat: stripes, a check or a print. A place in it is (across, along), in pixels."""
+
+    # One repeat at half size, with a margin of its neighbours. Tone t is the grey exp(darkest + t * tone_step).
+    tones: NDArray[np.uint8]
+    darkest: float
+    tone_step: float
+    # Two shifts that leave it as it is: the first is more across, the second more along.
+    shifts: tuple[tuple[float, float], tuple[float, float]]
+    # For each: it is a "repeat"; or "stripes" run that way, so any length would do; or there is "none" across the
+    # cloth, and the shift is wider than the view.
+    kinds: tuple[str, str]
+    # The rest is measured on the logarithms of cells' greys.
+    noise: float  # the variance that the weave gives a block
+    structure: float  # and that an outline gives it
+    tolerance: int = 1  # by how many half-size pixels an outline may lie out of place
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Placement:
+    """Where a tile lies in its style's pattern."""
+
+    offsets: NDArray[np.float32]  # (rows, columns, 2): the place of each block's middle, less its place in the tile
+    contrast: float = 1.0  # the power to which this lot raises the taught greys
+    jumps: tuple[Box, ...] = ()  # where the pattern is out of step with itself, in the tile's own pixels
+
+
 @dataclass(frozen=True, slots=True)
 class TaughtShade:
     """The greys that a roll's shade is measured against."""
@@ -152,6 +181,7 @@ class Look:
     insets_px: tuple[int, int] = (0, 0)  # from each side of the view to the cloth; 0 where no edge was in view
     cloth_px: int = 0  # its width; 0 if that is not known
     shade: TaughtShade | None = None
+    pattern: Pattern | None = None  # with one, `grey` and `lights` are those of the cloth with it divided out
 
     def fits(self, view_px: int) -> bool:
         """Whether this is the view that it was taught in, and not a part of it or another camera's."""
@@ -200,6 +230,7 @@ class Tile:
     calibrated: bool = False  # see `Calibration.calibrated`
     # The grey of `pixels`, shrunk by OVERVIEW_PX, as a log ratio to the cloth before. 0 where unknown.
     drift: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    placement: Placement | None = None  # None on plain cloth, and where the pattern is lost
 
 
 @dataclass(frozen=True, slots=True, eq=False)

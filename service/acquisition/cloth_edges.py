@@ -1,11 +1,12 @@
 """Where the cloth is in a tile. An edge is where the known background begins, and nothing else is."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from weftscan.drivers.source import Calibration, Surface
-from weftscan.kernels.edges import bare_cells, find_step, peak, profile, selvedge_width
+from weftscan.kernels.edges import USUAL_SELVEDGE, bare_cells, find_step, peak, profile, selvedge_width
 from weftscan.kernels.jit import F32, F64, U8
 from weftscan.kernels.shading import CELL
 from weftscan.service.acquisition import background
@@ -67,8 +68,19 @@ class EdgeFinder:
         """As last seen beside cloth."""
         return self._surfaces[LEFT] or self._surfaces[RIGHT]
 
-    def find(self, grey: F32, detail: F32, area: Box, missing: list[Box], joins: bool) -> ClothMap:
-        """`area` is the tile with its halo; `missing` are the parts of it that hold no pixels."""
+    def find(
+        self,
+        grey: F32,
+        detail: F32,
+        area: Box,
+        missing: list[Box],
+        joins: bool,
+        without_pattern: Callable[[U8], F32] | None = None,
+    ) -> ClothMap:
+        """`area` is the tile with its halo; `missing` are the parts of it that hold no pixels.
+
+        If there is cloth, `without_pattern` is called once with its cells, and gives the greys to seek a seam in.
+        """
         seen = np.ones(grey.shape, np.uint8)
         for box in missing:
             # One cell more on each side: cloth need not join across a loss.
@@ -91,7 +103,7 @@ class EdgeFinder:
         if self._is_empty(grey, detail, details[known], area, joins):
             return ClothMap(seen, seen)
         if self._guessed and not self.background and self._confirms(self._guessed[0], grey, detail, seen):
-            return self.find(grey, detail, area, missing, joins)
+            return self.find(grey, detail, area, missing, joins, without_pattern)
         lost = [side for side in (LEFT, RIGHT) if not hidden[side] and not (self._tiles and insets[side])]
         if lost and (steps := self._adopt_margins(grey, detail, greys, details, lost, insets, hidden)):
             bare, counts, found = self._by_background(grey, detail, seen)
@@ -99,7 +111,8 @@ class EdgeFinder:
                 steps.get(side, inset) if not self._distinct else inset for side, inset in enumerate(found or insets)
             ]
         insets = [self._past_dirt(side, inset, greys) for side, inset in enumerate(insets)]
-        seam = self._has_seam(grey, insets, full)
+        plain = without_pattern(self._between_selvedges(seen - bare, insets)) if without_pattern else grey
+        seam = self._has_seam(plain, insets, full)
         if seam and self._distinct:  # the narrower of the two pieces counts
             insets = [
                 inset and inset + int(np.argmax(counts[way][inset:] >= 0.97 * counts.max()))
@@ -121,6 +134,11 @@ class EdgeFinder:
             seam,
             self._doubted(),
         )
+
+    def _between_selvedges(self, cloth: U8, insets: list[int]) -> U8:
+        for inset, selvedge, way in zip(insets, self._selvedges, INWARD, strict=True):
+            cloth[:, way][:, : inset and inset + (selvedge or USUAL_SELVEDGE)] = 0
+        return cloth
 
     def _both_surfaces(self) -> tuple[Surface, Surface] | None:
         known = self.background

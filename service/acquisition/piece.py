@@ -1,6 +1,7 @@
 """What is known of one unbroken piece of web, from which its next lines are made into a tile."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from weftscan.service.acquisition.camera_health import CameraHealth
 from weftscan.service.acquisition.cloth_edges import ClothMap, EdgeFinder
 from weftscan.service.acquisition.drift import Drift
 from weftscan.service.acquisition.stitch import Canvas, shares
-from weftscan.service.acquisition.weave_check import SIDE, WeaveCheck
+from weftscan.service.acquisition.weave_check import SIDE, WeaveCheck, valid_blocks
 from weftscan.service.model import OVERVIEW_PX, Band, Box, Gap, GapCause, Look, Tile
+from weftscan.service.patterns.follower import Follower
 
 NARROWEST = 4  # cells between the selvedges; the detectors need that much
 STAGGER_LINES = 32  # by which the cameras' offsets may set apart what they lose together
@@ -29,6 +31,7 @@ class Piece:
         self.health = CameraHealth(self._shares)
         self._weave = WeaveCheck(look, calibration.scale, calibration.width_px)
         self._drift = Drift()
+        self._follower = Follower(look.pattern) if look and look.pattern else None
 
     def tile(self, canvas: Canvas, area: Box, core: Box, arrived: float, file: str) -> Tile:
         """`area` is what the canvas shows, and `core` the lines of it that the tile owns."""
@@ -36,16 +39,28 @@ class Piece:
             level_columns(canvas.pixels, self._look)
         grey, detail = measure_cells(canvas.pixels)
         block_grey, block_detail = pool(grey, SIDE, SIDE), pool(detail, SIDE, SIDE)
-        cloth = self.edge_finder.find(grey, detail, area, canvas.missing, self._joins)
+        follow = partial(self._follower.follow, grey, area.line) if self._follower else None
+        cloth = self.edge_finder.find(grey, detail, area, canvas.missing, self._joins, follow)
         usable, above = np.zeros_like(cloth.seen), core.line - area.line
         usable[:, cloth.inner] = cloth.seen[:, cloth.inner]
-        edges, blind, covered = None, [], []
+        edges, blind, covered, placement = None, [], [], None
         if cloth.insets:
             left, right = cloth.insets
             edges = left * CELL, (grey.shape[1] - right) * CELL if right else area.width
-            blocks = self._weave.measure(block_grey, block_detail, grey, cloth)
+            lit = block_grey
+            if self._follower:
+                placement, raw, block_grey = (
+                    self._follower.placement,
+                    block_grey,
+                    pool(self._follower.plain, SIDE, SIDE),
+                )
+                lit = self._follower.lit(raw, block_grey, valid_blocks(cloth))
+                block_detail *= (lit + 1) / (raw + 1)
+            blocks = self._weave.measure(lit, block_detail, grey, cloth)
             found = self._weave.check(blocks, core.lines)
             blind = _merged((self.health.watch(blocks, self._weave) if self._look else []) + found.gaps, edges, cloth)
+            if self._follower and not placement and usable.any():
+                blind, usable = [(*edges, blind[0][2] if blind else GapCause.PATTERN_LOST)], 0 * usable
             for x, end_x, _ in blind:
                 usable[:, max(x - OVERVIEW_PX, 0) // CELL : -(-(end_x + OVERVIEW_PX) // CELL)] = 0
             covered = [replace(box, line=box.line + area.line) for box in found.marks if usable[:, box.x // CELL].any()]
@@ -70,6 +85,7 @@ class Piece:
             camera_borders=tuple(left for left, _ in self._shares[1:]),
             calibrated=self._calibration.calibrated,
             drift=self._drift.measure(block_grey, usable & ~cloth.bare),
+            placement=placement,
         )
 
     def _beyond_reach(

@@ -10,6 +10,7 @@ from weftscan.service.acquisition.camera_health import CameraHealth
 from weftscan.service.acquisition.piece import Piece
 from weftscan.service.acquisition.stitch import Stitcher
 from weftscan.service.model import OVERVIEW_PX, Box, Look, Tile
+from weftscan.service.patterns.warm_up import warm_up_patterns
 
 CORE_LINES = 256
 HALO_LINES = 32
@@ -93,6 +94,7 @@ class Tiler:
             pixels[:, :64] = pixels[:, -64:] = 250
             pixels.flags.writeable = writeable
             tiler.push(Strip(0, index * side, pixels))
+        warm_up_patterns()
 
     def _begin_piece(self, look: Look | None, line: int) -> None:
         self._look = look

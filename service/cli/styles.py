@@ -88,6 +88,7 @@ def style_facts(style: Style) -> dict[str, Any]:
         "version": style.version,
         **asdict(style.scale),
         "repeat_px": [repeat and round(repeat, 2) for repeat in style.repeat_px],
+        "pattern": _pattern_facts(style),
         "bad_columns": style.look.bad_columns,
         "width_mm": style.width_mm,
         "background_grey": style.look.background and round(style.look.background.grey),
@@ -99,6 +100,24 @@ def style_facts(style: Style) -> dict[str, Any]:
         "least_mm": style.least_mm,
         "classifier": style.classifier,
         "learnt_dismissals": style.learnt_dismissals,
+    }
+
+
+def _pattern_facts(style: Style) -> dict[str, float | None] | None:
+    """Its repeat, which is None a way that it has none, and how much further along the next one across lies."""
+    if not (pattern := style.look.pattern):
+        return None
+    ((across, drop), (_, along)), (repeats_across, repeats_along) = (
+        pattern.shifts,
+        (k == "repeat" for k in pattern.kinds),
+    )
+    if not repeats_along:  # stripes that slant are further apart across than straight through them
+        across += drop * drop / across
+    drop = drop % along if repeats_across and repeats_along and 0.03 < drop / along % 1 < 0.97 else 0
+    return {
+        "across_mm": round(abs(across) * style.scale.mm_per_px, 1) if repeats_across else None,
+        "along_mm": round(along * style.scale.mm_per_line, 1) if repeats_along else None,
+        "drop_mm": round(drop * style.scale.mm_per_line, 1),
     }
 
 

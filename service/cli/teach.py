@@ -50,6 +50,7 @@ def command(
         "natural_marks_per_m2": round(fit.natural_per_m2),
         "tried_on_unseen_cloth": lesson.tried_on_unseen_cloth,
         "picture": str(picture),
+        "advice": lesson.advice,
     }
     if note := scale_note(open_source(sources[0], mm_per_px, mm_per_line), mm_per_px, mm_per_line):
         print(note, file=sys.stderr)
@@ -76,6 +77,9 @@ def _lesson_text(style: Style, facts: dict[str, Any]) -> str:
         ["Nature", f"{facts['natural_marks_per_m2']} fine marks a m² were learnt as the cloth's own"],
         ["Sees", sees(style) + ("" if facts["tried_on_unseen_cloth"] else " (too little cloth to keep some back)")],
     ]
+    if pattern := facts["pattern"]:
+        sizes = (f"{mm:g} mm {key.removesuffix('_mm')}" for key, mm in pattern.items() if mm)
+        rows.insert(0, ["Pattern", ", ".join(sizes) or "stripes with no repeat across"])
     if style.look.bad_columns:
         rows.append(["Bad columns", ", ".join(map(str, style.look.bad_columns))])
     if style.quiet_marks:
@@ -84,4 +88,4 @@ def _lesson_text(style: Style, facts: dict[str, Any]) -> str:
     lines = [printable(f"Style {style.name}, version {style.version}"), *(f"  {line}" for line in table(rows, "<<"))]
     if not style.can_pass:
         lines.append(f"It misses {' and '.join(style.unseen_flaws)}, so no roll can pass with it.")
-    return "\n".join(lines)
+    return "\n".join(lines + [facts["advice"]] * bool(facts["advice"]))

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 
 from weftscan.errors import InputError
-from weftscan.service.detection import holes
+from weftscan.service.detection import holes, pattern_faults
 from weftscan.service.detection.area import Area, Response
 from weftscan.service.detection.contract import Channel, Detector
 from weftscan.service.detection.contrast import Contrast
@@ -18,8 +18,8 @@ DETECTORS: list[Detector] = [Contrast(), Rccr(), LowRank()]
 def chosen(only: str | None = None) -> list[Detector]:
     """The detector of this name, or all."""
     detectors = [detector for detector in DETECTORS if only in (None, detector.name)]
-    if not detectors and only != holes.NAME:
-        names = ", ".join([*(each.name for each in DETECTORS), holes.NAME])
+    if not detectors and only not in (holes.NAME, pattern_faults.NAME):
+        names = ", ".join([*(each.name for each in DETECTORS), holes.NAME, pattern_faults.NAME])
         raise InputError(f"no detector named {only!r}; there are {names}")
     return detectors
 

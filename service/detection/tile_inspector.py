@@ -8,7 +8,7 @@ import numpy as np
 from weftscan.drivers.source import Surface
 from weftscan.kernels.jit import U8
 from weftscan.kernels.shading import CELL
-from weftscan.service.detection import holes, registry
+from weftscan.service.detection import holes, pattern_faults, registry
 from weftscan.service.detection.area import Area, Response, areas, whole_tile
 from weftscan.service.detection.contrast import Contrast
 from weftscan.service.detection.fragments import FLOOD_FRAGMENTS, bounded, find_fragments, pictured
@@ -16,6 +16,8 @@ from weftscan.service.detection.scores import ScoreMap
 from weftscan.service.detection.style_check import is_foreign
 from weftscan.service.measuring.reading import read_tile, warm_up_reading
 from weftscan.service.model import OVERVIEW_PX, Band, Box, Findings, Fragment, Gap, GapCause, Tile
+from weftscan.service.patterns.division import divided
+from weftscan.service.patterns.sheet import sheet_of
 from weftscan.service.styles.style import Style
 
 FULL_TILE = (320, 12288)  # lines and columns, on the default line
@@ -28,6 +30,8 @@ class TileInspector:
     def __init__(self, style: Style, only: str | None = None) -> None:
         self._style = style
         self._finds_holes = only in (None, holes.NAME)
+        self._finds_pattern_faults = only in (None, pattern_faults.NAME)
+        self._sheet = sheet_of(style.look.pattern) if style.look.pattern else None
         detectors = [detector for detector in registry.chosen(only) if detector.name in style.states]
         self._states = {detector.name: style.states[detector.name] for detector in detectors}
         self._channels = registry.channels()
@@ -37,9 +41,12 @@ class TileInspector:
         start = time.perf_counter()
         openings = holes.find_openings(whole) if self._finds_holes else holes.Openings([], None)
         hidden = _with_large_covers(openings.cells, whole) if Contrast.name in self._states else openings.cells
-        tile = whole if hidden is None else holes.mended(whole, hidden, self._style.sample[0])
         seconds = {holes.NAME: time.perf_counter() - start}
-        fragments = [each for box in tile.covered if Contrast.name in self._states for each in _covered(box, tile.band)]
+        plain, fragments = self._without_pattern(whole, openings.cells, seconds)
+        tile = plain if hidden is None else holes.mended(plain, hidden, self._style.sample[0])
+        fragments += [
+            each for box in tile.covered if Contrast.name in self._states for each in _covered(box, tile.band)
+        ]
         gaps: list[Gap] = []
         cloth = list(areas(tile))
         for area in cloth:
@@ -59,7 +66,7 @@ class TileInspector:
         fragments[:FLOOD_FRAGMENTS] = [pictured(fragment, whole) for fragment in fragments[:FLOOD_FRAGMENTS]]
         opened = [pictured(each, whole) if n < MOST_PICTURES else each for n, each in enumerate(openings.fragments)]
         start, style = time.perf_counter(), self._style
-        reading = None if gaps else read_tile(whole, hidden, style.look.shade, style.yarns, style.repeat_px[1])
+        reading = None if gaps else read_tile(plain, hidden, style.look.shade, style.yarns, style.repeat_px[1])
         seconds["measure"] = time.perf_counter() - start
         return Findings(tuple(fragments), tuple(gaps), seconds, tuple(opened), reading)
 
@@ -73,6 +80,15 @@ class TileInspector:
         tile.pixels[:32, :32], white = 255, Surface(255, 255, 0)
         self.inspect(replace(tile, background=(white, white), camera_borders=(0,), drift=drift))
         warm_up_reading()
+
+    def _without_pattern(self, tile: Tile, opened: U8 | None, seconds: dict[str, float]) -> tuple[Tile, list[Fragment]]:
+        """The tile as plain cloth, and the faults of its pattern."""
+        if not (self._sheet and tile.placement):
+            return tile, []
+        start, plain = time.perf_counter(), divided(tile, self._sheet)
+        faults = pattern_faults.find_faults(plain, self._sheet.pattern, opened) if self._finds_pattern_faults else []
+        seconds[pattern_faults.NAME] = time.perf_counter() - start
+        return plain.tile, faults
 
     def _fragments(self, area: Area, found: list[Response], ignored: U8 | None = None) -> list[Fragment]:
         scored = ScoreMap(area)

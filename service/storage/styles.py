@@ -8,7 +8,7 @@ from pathlib import Path
 
 from weftscan.errors import Conflict, InputError
 from weftscan.files import write_atomically
-from weftscan.service.styles.files import FORMAT, style_from_bytes, style_to_bytes
+from weftscan.service.styles.files import FORMAT, style_from_bytes, style_to_bytes, with_tones
 from weftscan.service.styles.style import Style
 from weftscan.service.versions import VersionedFolder, unpacking
 lazy from weftscan.service.teaching.refit import refit
@@ -60,7 +60,7 @@ class Styles(VersionedFolder[Style]):
             kept = path.with_suffix(f".format{FORMAT}-{zlib.crc32(content):08x}.refit")
             with suppress(OSError, InputError):  # one that is missing or damaged is made again
                 return style_from_bytes(kept.read_bytes(), kept)
-            style = refit(facts, arrays["sample"])
+            style = refit(with_tones(facts, arrays), arrays["sample"])
         with suppress(OSError):  # a folder that is only read is refitted each time
             write_atomically(kept, style_to_bytes(style))
         return style

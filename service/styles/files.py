@@ -21,6 +21,7 @@ def style_to_bytes(style: Style) -> bytes:
     arrays = {f"{name}/{key}": array for name, state in style.states.items() for key, array in state.items()}
     del facts["quiet_marks"]
     arrays |= style.quiet_marks.arrays() if style.quiet_marks else {}
+    arrays |= {"tones": facts["look"]["pattern"].pop("tones")} if style.look.pattern else {}
     sample = facts.pop("sample")
     return pack(facts | {"states": list(style.states)}, arrays | {"sample": sample})
 
@@ -32,13 +33,20 @@ def style_from_bytes(content: bytes, origin: object = "style") -> Style:
         parts = {
             "states": _states(facts["states"], arrays),
             "scale": Scale(**facts["scale"]),
-            "look": msgspec.convert(facts["look"], Look),
             "yarns": msgspec.convert(facts.get("yarns"), Yarns | None),
+            "look": msgspec.convert(with_tones(facts, arrays)["look"], Look),
             "tails": {name: Tail(**tail) for name, tail in facts["tails"].items()},
             "sample": arrays["sample"],
             "quiet_marks": QuietMarks.among(arrays),
         }
         return Style(**facts | parts)
+
+
+def with_tones(facts: dict[str, Any], arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """A pattern's picture is stored among the arrays, and is put back in its place."""
+    if pattern := facts["look"].get("pattern"):
+        pattern["tones"] = arrays["tones"]
+    return facts
 
 
 def _states(names: tuple[str, ...], arrays: Mapping[str, Any]) -> dict[str, State]:

@@ -11,6 +11,7 @@ from weftscan.service.detection.area import whole_tile
 from weftscan.service.detection.tile_inspector import TileInspector
 from weftscan.service.model import Box
 from weftscan.service.styles.style import Style
+from weftscan.service.teaching.patterned import with_pattern
 
 # A hole's or a stain's diameter, and a line's width.
 SIZES_MM = {"hole": (1, 1.5, 2, 3, 5, 8), "line": (0.3, 0.5, 1, 2), "stain": (2, 3, 5, 10)}
@@ -40,14 +41,16 @@ def _scores(detector: TileInspector, style: Style, blocks: list[U8], kind: str, 
     for index, place in enumerate(np.random.default_rng(0).uniform(0.3, 0.7, (PLACES, 2))):
         block = blocks[index % len(blocks)]
         y, x = place * block.shape
+        block, placement = (
+            with_pattern(block, pattern, x, y, index) if (pattern := style.look.pattern) else (block, None)
+        )
         cover = _cover(kind, size, scale, np.arange(len(block)) - y, np.arange(block.shape[1]) - x, index)
         behind = surface.grey if surface else 255 * (style.look.grey < 170)  # else whichever is least like the cloth
         target = behind if kind == "hole" else block * SHARE_OF_LIGHT[kind]
         planted = np.rint(block + cover * (target - block.astype(np.float32))).astype(np.uint8)
         weave = NO_WEAVE * style.look.least_detail * style.look.detail * min(style.look.details)
-        found = detector.inspect(
-            replace(whole_tile(planted), background=(surface, surface) if surface else None, weave=weave)
-        )
+        tile = replace(whole_tile(planted), placement=placement)
+        found = detector.inspect(replace(tile, background=(surface, surface) if surface else None, weave=weave))
         fragments = found.fragments + found.openings
         scores.append(max((fragment.score for fragment in fragments if _near(fragment.box, x, y)), default=0.0))
     return scores

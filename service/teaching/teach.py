@@ -18,9 +18,12 @@ from weftscan.service.detection.style_check import slant
 from weftscan.service.measuring.reading import ShadeLesson
 from weftscan.service.measuring.weave import learn_yarns
 from weftscan.service.model import Look, Tile
+from weftscan.service.patterns.learning import learn_pattern
+from weftscan.service.patterns.lengths import Lengths
 from weftscan.service.styles.style import Style
 from weftscan.service.teaching.fit_detectors import as_area, fit_detectors
 from weftscan.service.teaching.look import learn_look
+from weftscan.service.teaching.patterned import advice, without_pattern
 from weftscan.service.teaching.planted_flaws import PLACES, try_standard_flaws
 from weftscan.service.teaching.thresholds import PART_CELLS, Fit, fit_tails
 from weftscan.service.versions import check_name
@@ -41,6 +44,7 @@ class Lesson:
     style: Style
     fit: Fit
     tried_on_unseen_cloth: bool
+    advice: str = ""  # on a pattern of which too little was seen
 
     def checked(self) -> Lesson:
         """Refuse a style that would be that of less than half its cloth."""
@@ -48,6 +52,8 @@ class Lesson:
             raise InputError(
                 f"style {self.style.name!r}: {self.fit.cast_out:.0%} of this cloth stands out from the rest, so there "
                 "is no telling what is good; teach from one kind of cloth, with fewer defects and under even light"
+                + f". {self.advice}"
+                * bool(self.advice)
             )
         return self
 
@@ -66,19 +72,23 @@ def learn(
     name: str, scale: Scale, tiles: Iterable[Tile], false_per_100m: float = 1.0, calibrated: bool = True
 ) -> Lesson:
     check_name(name)
-    shades = ShadeLesson()
-    sample = _thinned(tile for tile in shades.watch(tiles) if _cloth(tile) and tile.band.whole)
+    shades, lengths = ShadeLesson(), Lengths()
+    sample = _thinned(lengths.keep(tile for tile in shades.watch(tiles) if _cloth(tile) and tile.band.whole))
     if not sample:
         raise InputError(f"style {name!r}: no cloth to teach from; it must be in focus and 128 px wide and long")
     look = Look(0, 0) if calibrated else find_bad_columns(sample)
     for tile in sample:
         level_columns(tile.pixels, look)
+    learnt = learn_pattern(lengths)
+    if learnt.pattern and (plain := without_pattern(sample, learnt)):
+        shades = ShadeLesson()
+        sample, look = list(shades.watch(plain)), replace(look, pattern=learnt.pattern)
     held = sample[HELD_BACK // 2 - 1 :: HELD_BACK] if len(sample) >= HELD_BACK else []
     cloth = [area for tile in sample if tile not in held for area in _cloth(tile)]
     unseen = [area for tile in held for area in _cloth(tile)]
     lesson = fit_style(name, scale, learn_look(sample, scale, look), cloth, unseen, false_per_100m)
     look = replace(lesson.style.look, shade=shades.shade(scale, lesson.style.repeat_px[1]))
-    return replace(lesson, style=replace(lesson.style, look=look))
+    return replace(lesson, style=replace(lesson.style, look=look), advice=advice(learnt, scale))
 
 
 def fit_style(

@@ -5,11 +5,13 @@ import numpy as np
 
 from weftscan.drivers.images import encode_image
 from weftscan.kernels.jit import F64, U8
+from weftscan.service.patterns.sheet import middles, sheet_of
 from weftscan.service.styles.style import Style, Tail
 from weftscan.service.teaching.thresholds import Fit
 
 PLOT = (150, 256)  # height, width
 COLUMNS = 4
+PATTERN_LINES = 512
 INK, FAINT, BLUE, RED = (40, 40, 40), (205, 205, 205), (30, 100, 200), (210, 40, 40)
 
 
@@ -20,11 +22,29 @@ def teach_plot(style: Style, fit: Fit) -> bytes:
     legend = np.full((34, COLUMNS * PLOT[1], 3), 255, np.uint8)
     text = "Blue: share of good windows above a response, a line each tenfold. Red: the threshold, down to the budget."
     _write(legend, text, 8, 22)
-    return encode_image(np.vstack([_cloth(style), legend, *rows]))
+    return encode_image(np.vstack([*_pattern(style), _cloth(style), legend, *rows]))
 
 
 def _write(canvas: U8, text: str, x: int, y: int) -> None:
     cv2.putText(canvas, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.5, INK, 1, cv2.LINE_AA)
+
+
+def _pattern(style: Style) -> list[U8]:
+    """The pattern as it was learnt, if there is one, with one repeat outlined."""
+    if not (pattern := style.look.pattern):
+        return []
+    lattice, shape = sheet_of(pattern).lattice, np.array([COLUMNS * PLOT[1], PATTERN_LINES])
+    side = max(float(np.max(1.5 * lattice.size / shape)), 2.0)  # pixels of cloth to one of the picture
+    first = (lattice.shifts.sum(axis=0) - side * shape) / 2
+    places = (lattice.reduced(middles(PATTERN_LINES, shape[0], 1) * side + first) - lattice.origin) / 2
+    tones = cv2.blur(pattern.tones, (int(side / 2),) * 2)
+    greys = np.exp(pattern.darkest + pattern.tone_step * tones[places[..., 1].astype(int), places[..., 0].astype(int)])
+    canvas = np.repeat((greys * 235 / greys.max()).astype(np.uint8)[..., None], 3, axis=2)
+    corners = (np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) @ lattice.shifts - first) / side
+    cv2.polylines(canvas, [corners.round().astype(np.int32)], True, RED, 2)
+    caption = np.full((34, shape[0], 3), 255, np.uint8)
+    _write(caption, "Above: the pattern as it was learnt, and one repeat. Below: the cloth with it divided out.", 8, 22)
+    return [canvas, caption]
 
 
 def _cloth(style: Style) -> U8:

@@ -1,0 +1,1 @@
+"""Following a large repeat through the cloth, and dividing it out."""
