@@ -23,6 +23,7 @@ OUTLINE, FAINTEST, BOLD = 0.035, 0.012, 0.12
 WINDOWS = 300  # that are tried, with an outline; and as many fainter ones
 LEAST_WINDOWS = 12  # that recur; a few may by chance
 CANDIDATES = 10  # of the highest peaks, and as many of the shortest
+PARTS = 6  # into which the cloth's length is cut, to see whether two shifts differ all along it
 LEAST_PEAK = 0.08
 RECURS = 0.2  # a window recurs if its differences are at most this share of those from an unrelated one
 MOSTLY = 0.55  # the share of outlines that must recur, in cloth that may hold defects and a seam
@@ -45,17 +46,22 @@ class Trial:
     """Arrays have a value for each window, which is NaN if the shift takes it off the cloth."""
 
     shift: F64  # as the windows found it
+    parts: np.ndarray  # of the cloth's length
     differences: F64
     unrelated: F64
     recurs: np.ndarray  # only ever a window with an outline
     share: float  # of those that recur
 
     def is_beaten_by(self, other: Trial) -> bool:
-        """A sign test: a defect spoils a few windows of any shift, and a false repeat spoils more."""
+        """A sign test. A defect spoils windows in one part of the cloth, and a false repeat spoils them all along."""
         slack = 0.02 * np.maximum(self.unrelated, other.unrelated) + 2 * FAINTEST**2
-        worse = int((self.differences > 3 * other.differences + slack).sum())
-        better = int((other.differences > 3 * self.differences + slack).sum())
-        return bool(worse - better > max(3 * np.sqrt(worse + better), 0.02 * np.isfinite(slack).sum()))
+        worse, better = (
+            np.bincount(self.parts[a.differences > 3 * b.differences + slack], minlength=PARTS)
+            for a, b in ((self, other), (other, self))
+        )
+        leads = worse - better
+        least = max(2.5 * np.sqrt((worse + better).sum()), 0.015 * np.isfinite(slack).sum())
+        return bool(leads.sum() > least and 6 * (leads.sum() - np.sort(leads)[-2:].sum()) > leads.sum())
 
 
 class Recurrence:
@@ -157,7 +163,10 @@ class Recurrence:
             recurs = outlined & (found[:, 0] < RECURS * found[:, 1])
             if recurs.sum() < max(share * outlined.sum(), LEAST_WINDOWS * share / MOSTLY):
                 return None
-        return Trial(found[recurs, 2:].mean(axis=0), found[:, 0], found[:, 1], recurs, recurs.sum() / outlined.sum())
+        parts = (self._windows[:, 1] * PARTS // len(self.cells)).astype(int)
+        return Trial(
+            found[recurs, 2:].mean(axis=0), parts, found[:, 0], found[:, 1], recurs, recurs.sum() / outlined.sum()
+        )
 
     def _way_of_stripes(self, rivals: list[Trial]) -> F64 | None:
         gx, gy = (np.nan_to_num(cv2.Sobel(self.image[:1000], -1, *way)).ravel() for way in ((1, 0), (0, 1)))
