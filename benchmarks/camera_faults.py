@@ -51,7 +51,7 @@ def random_roll(seed, cameras=None, ticks_per_line=None):
     pick = random.Random(seed)
     cameras = cameras or pick.choice([1, 2, 3, 3, 4, 4])
     multiplier, divider = (
-        (1, ticks_per_line) if ticks_per_line else pick.choice([(1, 1), (1, 1), (1, 2), (1, 4), (2, 3)])
+        (1, ticks_per_line) if ticks_per_line else pick.choice([(1, 1), (1, 1), (1, 2), (1, 4), (2, 3), (3, 2)])
     )
     family = pick.choice([1, 2])
     faults = [{"kind": "speed", "at_m": 8, "m_per_min": 20}]  # the last metres give time, and cost few lines

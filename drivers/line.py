@@ -112,15 +112,24 @@ class LiveSource(Source, Protocol):
         """Make strips() release the cameras and end."""
 
 
+@dataclass(frozen=True)
+class ClothPosition:
+    line: float  # the cloth before it has passed the cameras
+    counts: tuple[float, ...]  # what each camera's encoder counter shows there
+
+
 @runtime_checkable
 class CameraSource(LiveSource, Protocol):
-    """Cameras on a machine that runs whether or not they are read. Either method comes before strips()."""
+    """Cameras on a machine that runs whether or not they are read. `start_all` or `resume` comes before strips()."""
 
     def start_all(self) -> None:
         """Start grabbing now, or raise InputError to say which camera cannot."""
 
-    def resume(self, last_seen: list[Strip]) -> bool:
-        """Go on from the end of these strips, one for each camera, if the cloth still stands on one of their lines."""
+    def position(self) -> ClothPosition | None:
+        """Where the cloth was last known to be, if an encoder says so. Any thread may ask."""
+
+    def resume(self, last_seen: list[Strip], position: ClothPosition) -> bool:
+        """Go on from the end of these strips, one for each camera, if the cloth still stands at `position`."""
 
 
 def check_capacity(settings: LineSettings, calibration: Calibration) -> None:

@@ -14,7 +14,7 @@ from pypylon import genicam
 
 from weftscan.drivers.cameras.basler.device import BaslerDevice
 from weftscan.drivers.cameras.group import Cameras
-from weftscan.drivers.line import CameraSettings, LineSettings, SourceHealth
+from weftscan.drivers.line import CameraSettings, ClothPosition, LineSettings, SourceHealth
 from weftscan.drivers.source import Calibration, Loss, Source, Strip
 from weftscan.drivers.spans import end_line
 from weftscan.errors import InputError
@@ -138,8 +138,11 @@ class Machine:
     def start_all(self) -> None:
         self.driver.start_all()
 
-    def resume(self, last_seen: list[Strip]) -> bool:
-        return self.driver.resume(last_seen)
+    def position(self) -> ClothPosition | None:
+        return self.driver.position()
+
+    def resume(self, last_seen: list[Strip], position: ClothPosition) -> bool:
+        return self.driver.resume(last_seen, position)
 
     def strips(self) -> Iterator[Strip | Loss]:
         try:

@@ -84,6 +84,15 @@ class Racer:
         self.controller = self.receiver = None
         self._power_up(0)
 
+    @property
+    def encoder_zero(self) -> tuple[int, int]:
+        """A line of the cloth, and the ticks that the counter shows there."""
+        return self._zero_line, self._zero_ticks
+
+    @encoder_zero.setter
+    def encoder_zero(self, zero: tuple[int, int]) -> None:
+        self._zero_line, self._zero_ticks = zero
+
     def stick_counter(self) -> None:
         self._stuck_at = self._count(0)
 

@@ -2,11 +2,12 @@
 
 import hashlib
 import itertools
-import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+
+from pydantic import BaseModel
 
 from weftscan.drivers.calibration import MOST_CAMERAS
 from weftscan.drivers.cameras.basler.device import Listed
@@ -21,7 +22,7 @@ from weftscan.simulators.spec import PREFIX, RollSpec
 from weftscan.simulators.web import Scene
 
 CAMERAS = [Listed(f"2100000{n}", "simulated racer", f"192.168.1{n}.2") for n in range(1, MOST_CAMERAS + 1)]
-CLOCK_FILE = "simulated-line.json"
+STATE_FILE = "simulated-line.json"
 
 Staging = Callable[[Calibration], Scene]  # what an engineer puts under cameras of this true geometry
 
@@ -53,23 +54,44 @@ class _Endless:
                 yield replace(strip, first_line=strip.first_line + number * self._roll.lines)
 
 
+class MachineState(BaseModel):
+    """What a real machine and its cameras keep while the service is stopped."""
+
+    digest: str  # of the cloth and the script
+    began: float  # on the wall clock
+    encoder_zeros: list[tuple[int, int]] = []
+
+
 class _RunningOn(Machine):
     """It goes on while the service is stopped, as a real machine would."""
 
     def __init__(self, line: LineSettings, calibration: Calibration, data: Path) -> None:
-        cloth, script, self._path = _Endless(line, None), _script(line), data / CLOCK_FILE
-        self._digest = _digest([line.simulated_cloth, str(line.speed_m_per_min), script.model_dump_json()])
+        cloth, script, self._path = _Endless(line, None), _script(line), data / STATE_FILE
+        digest = _digest([line.simulated_cloth, str(line.speed_m_per_min), script.model_dump_json()])
+        self._state = MachineState(digest=digest, began=time.time())
         motion = motion_of(script, line, cloth.calibration.scale.mm_per_line)
         if self._path.exists():
             with refusing(self._path):
-                motion.skip_to(time.time() - json.loads(read_small(self._path)).get(self._digest, time.time()))
+                if (state := MachineState.model_validate_json(read_small(self._path))).digest == digest:
+                    self._state = state
+                    motion.skip_to(time.time() - state.began)
         cloth.from_line = max(motion.earliest_line - 1, motion.line - MOST_KEPT_LINES, 0)
         super().__init__(cloth, script, line, True, calibration, motion)
+        for racer, zero in zip(self.racers, self._state.encoder_zeros, strict=False):
+            racer.encoder_zero = zero
 
     def strips(self) -> Iterator[Strip | Loss]:
+        self._save()
+        for event in super().strips():
+            if [racer.encoder_zero for racer in self.racers] != self._state.encoder_zeros:
+                self._save()
+            yield event
+
+    def _save(self) -> None:
+        self._state.began = time.time() - self.clock()
+        self._state.encoder_zeros = [racer.encoder_zero for racer in self.racers]
         with refusing(self._path):
-            write_atomically(self._path, json.dumps({self._digest: time.time() - self.clock()}).encode())
-        yield from super().strips()
+            write_atomically(self._path, self._state.model_dump_json().encode())
 
 
 def running_line(line: LineSettings, calibration: Calibration, data: Path) -> Machine:

@@ -14,7 +14,7 @@ from weftscan.drivers.cameras.link import CameraLink
 from weftscan.drivers.cameras.odometer import Odometer
 from weftscan.drivers.cameras.position import Tracker
 from weftscan.drivers.cameras.standstill import standing_line
-from weftscan.drivers.line import FREE_RUN_WARNING, LineSettings, SourceHealth
+from weftscan.drivers.line import FREE_RUN_WARNING, ClothPosition, LineSettings, SourceHealth
 from weftscan.drivers.source import Calibration, Loss, LossCause, Strip
 from weftscan.drivers.spans import end_line
 from weftscan.errors import InputError
@@ -77,26 +77,30 @@ class Cameras:
             self.release()
             raise InputError(trouble)
 
-    def resume(self, last_seen: list[Strip]) -> bool:
+    def position(self) -> ClothPosition | None:
+        line = self._odometer.line
+        if not self._odometer.sure or self._odometer.at == -math.inf:
+            return None
+        return ClothPosition(line, tuple(link.tracker.count_at(line) for link in self.links))
+
+    def resume(self, last_seen: list[Strip], position: ClothPosition) -> bool:
         opened, give_up_at = self._connector.opened, self._clock() + HEARTBEAT_S
         while len(opened) < len(self.links) and self._clock() < give_up_at:
             self._sleep(RETRY_S)
             self._reconnect(patiently=True)
-        if len(opened) < len(self.links) or not (encoder := opened[0].encoder):
+        if len(opened) < len(self.links):
             return False
         try:
-            before = opened[0].count()
-            now = [opened[link.number].look() for link in self.links]
-            line = standing_line([strip.pixels for strip in last_seen], now)
-            if line is None or abs(opened[0].count() - before) > encoder.ticks_per_line:
-                return False
+            line = standing_line([opened[link.number] for link in self.links], last_seen, position)
         except CameraError:
             for number in list(opened):  # one of them may have been left without its trigger
                 self._connector.close(number, opened.pop(number))
             return False
+        if line is None:
+            return False
         for link in self.links:
             link.line = end_line(last_seen[0])
-        self._start(self.links[0], opened.pop(0), last_seen[0].first_line + line + 1)
+        self._start(self.links[0], opened.pop(0), line)
         while self._start_next():
             pass
         return True

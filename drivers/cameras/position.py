@@ -55,9 +55,12 @@ class Tracker:
         self.next_line += lines
         self.zero -= lines * self._ticks_per_line
 
+    def count_at(self, line: float) -> float:
+        return self.zero + line * self._ticks_per_line
+
     def line_near(self, count: float, line: float) -> float:
         """Of all the lines at which the encoder shows `count`, the one nearest to `line`."""
-        return line + wrapped(count - self.zero - line * self._ticks_per_line) / self._ticks_per_line
+        return line + wrapped(count - self.count_at(line)) / self._ticks_per_line
 
     def is_only_line(self, apart: float, reach: float) -> bool:
         """Whether a line so far `apart` from where the cloth was is within `reach`, and those a turn away are not."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from weftscan.drivers.source import Calibration, CameraCalibration, Loss, LossCause, Strip
 from weftscan.drivers.spans import end_line as end_of
+from weftscan.drivers.spans import from_line
 from weftscan.kernels.jit import U8, U16
 from weftscan.kernels.shading import DARK_ONE, GAIN_ONE, shade
 from weftscan.service.model import Box, Gap, GapCause
@@ -117,6 +118,21 @@ class Stitcher:
         for lane in self._lanes:
             while lane.events and end_of(lane.events[0]) + lane.offset < line:
                 lane.events.popleft()
+
+    def last_strips(self, web_line: int) -> list[Strip]:
+        """Each camera's lines from about `web_line` on, as one strip. Empty if any is lost or yet to come."""
+        if not all(lane.events and lane.next_line == self.newest_line for lane in self._lanes):
+            return []
+        wanted = web_line - max(lane.offset for lane in self._lanes)
+        first_line = max(wanted, *(lane.events[0].first_line for lane in self._lanes))
+        strips = []
+        for camera, lane in enumerate(self._lanes):
+            events = [part for event in lane.events if (part := from_line(event, first_line))]
+            pictures = [event.pixels for event in events if isinstance(event, Strip)]
+            if not pictures or len(pictures) < len(events):
+                return []
+            strips.append(Strip(camera, first_line, np.concatenate(pictures)))
+        return strips
 
     def arrival(self, line: int) -> float:
         """When the first strip that holds this web line came."""

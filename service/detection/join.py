@@ -42,13 +42,19 @@ def _linked(a: Fragment, b: Fragment, threshold: float) -> bool:
 class Joiner:
     """One physical defect is one entry. The threshold is applied after joining, so a faint line keeps its length."""
 
-    def __init__(self, style: Style) -> None:
+    def __init__(self, style: Style, mid_roll: bool = False) -> None:
+        """`mid_roll`: the first band follows cloth, so it cannot be the roll's head."""
         self._style = style
         self._threshold = 1 / style.sensitivity
         self._tracks: list[Track] = []
-        self._openings = OpeningTracks(style.scale)
+        self._openings = OpeningTracks(style.scale, mid_roll)
         self._count = 0
         self._band = Band(0, 0, 0, None)
+
+    @property
+    def undecided(self) -> bool:
+        """Whether it holds something back until it has seen more cloth."""
+        return self._openings.undecided or any(_may_begin_a_gap(t) and self._counts(t) for t in self._tracks)
 
     def add(self, band: Band, findings: Findings) -> Progress:
         self._band = band = replace(band, gaps=band.gaps + findings.gaps)

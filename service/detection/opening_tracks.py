@@ -1,5 +1,6 @@
 """Joins the openings of one band after another into holes, and tells them from the ends of the cloth."""
 
+import math
 from dataclasses import dataclass, replace
 
 from weftscan.drivers.source import Scale
@@ -23,12 +24,17 @@ class _Opening:
 class OpeningTracks:
     """No hole is ever joined to a defect of another kind, so none is lost in a line or in a flood."""
 
-    def __init__(self, scale: Scale) -> None:
+    def __init__(self, scale: Scale, mid_roll: bool = False) -> None:
         self._scale = scale
         self._open: list[_Opening] = []
-        self._first_line: int | None = None
-        self._begun = False  # the cloth has filled its width
+        self._first_line = -math.inf if mid_roll else None
+        self._begun = mid_roll  # the cloth has filled its width
         self._edges: tuple[int, int] | None = None  # as last seen
+
+    @property
+    def undecided(self) -> bool:
+        """Whether an opening may yet turn out to be either a hole or an end of the cloth."""
+        return any(opening.is_head or self._may_be_tail(opening) for opening in self._open)
 
     def add(self, band: Band, fragments: tuple[Fragment, ...]) -> tuple[list[Track], list[int]]:
         """The tracks that are holes, open or just closed, and the numbers of those that became part of another."""
