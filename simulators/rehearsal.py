@@ -100,8 +100,12 @@ def running_line(line: LineSettings, calibration: Calibration, data: Path) -> Ma
 
 
 def staged_line(line: LineSettings, calibration: Calibration, staging: Staging | None) -> Machine:
-    """For one step of commissioning, which sees the line from its beginning."""
-    return Machine(_Endless(line, staging), _script(line), line, calibration=calibration)
+    """For one step of commissioning, which sees the line from its beginning.
+
+    What free-running cameras see is kept sliding, and the target waits until they have started.
+    """
+    script = _script(line).model_copy(update={"moving_start": line.trigger == "free run"})
+    return Machine(_Endless(line, staging), script, line, calibration=calibration)
 
 
 def _script(line: LineSettings) -> Script:

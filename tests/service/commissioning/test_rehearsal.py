@@ -82,8 +82,8 @@ def test_from_listing_the_cameras_to_a_roll(weftscan, tmp_path):
     with Running(data, "run", "--config", config) as daemon:
         daemon.run_on(0.1)
         daemon.link.start_roll(Order("first"))
-        state = daemon.wait_for(lambda state: state.order and state.length_m > 4.2)
+        daemon.wait_for(lambda state: state.order and state.length_m > 4.2)
         daemon.link.end_roll()
         daemon.wait_for(lambda state: not state.order)
-    roll = json.loads(weftscan("report", state.roll_id, "--json", "--data", data).stdout)
+    roll = json.loads(weftscan("report", "first", "--json", "--data", data).stdout)
     assert (roll["gaps"], {defect["class"] for defect in roll["defects"]}) == ([], {"hole"})
