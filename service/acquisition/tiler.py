@@ -79,6 +79,17 @@ class Tiler:
         self._in_step = in_step
         return self._line
 
+    def last_strips(self) -> tuple[int, list[Strip]]:
+        """Where the next band begins, and each camera's lines from a core before that on, if none is missing."""
+        return self._line, self._stitcher.last_strips(self._line - CORE_LINES) if self._stitcher else []
+
+    def resume(self, line: int, strips: list[Strip]) -> None:
+        """Go on from another tiler's `last_strips`. Then call `ready`."""
+        self._stitcher = Stitcher(self._calibration, strips[0].first_line)
+        for strip in strips:
+            self._stitcher.add(strip)
+        self._begin(line)
+
     def finish(self) -> list[Tile]:
         if self._stitcher is None:
             return []

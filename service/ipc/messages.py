@@ -104,6 +104,7 @@ class Opened:
     scale: Scale
     width_px: int
     lines: int | None
+    standstill: str = ""  # the one at which the cloth is shown to stand still; the results go on from there
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -120,6 +121,13 @@ class RollStart:
 
     recording: str = ""  # the folder that takes the new roll's strips, if they are recorded
     line: int | None = None  # if acquisition went back: to where; the results from there on come again
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A later process that finds the cloth at this standstill goes on from the results before this one."""
+
+    standstill: str
 
 
 @dataclass(frozen=True)
@@ -152,10 +160,11 @@ class Health:
     fault: str = ""  # why the cameras see nothing, so that their silence is not taken for a standstill
 
 
+Marker = RollStart | Standing | Finished  # these keep their place among the results
 FromWorker = Hello | Done
 ToWorker = Refused | Load | Job
 FromKeeper = Go | Cut | Prepare | Died | Stop
-ToKeeper = Opened | Result | RollStart | Finished | Failed | Health
+ToKeeper = Opened | Result | RollStart | Standing | Finished | Failed | Health
 
 FROM_WORKER: Codec[FromWorker] = Codec(*FromWorker.__args__)
 TO_WORKER: Codec[ToWorker] = Codec(*ToWorker.__args__)

@@ -84,23 +84,26 @@ class RollWriter:
         return writer
 
     @classmethod
-    def resume(cls, store: Store, roll_id: int, cause: str) -> Self:
-        """Carry on where the stored record ends, after a gap of unknown length. The next band may have any line."""
+    def resume(cls, store: Store, roll_id: int, cause: str, stood_at: int | None = None) -> Self:
+        """Carry on where the stored record ends. The next band may have any line.
+
+        A gap of unknown length comes first, unless the record ends at the line that the cloth `stood_at` meanwhile.
+        """
         row, style = store.row(roll_id), store.roll(roll_id, entries=False).style
         if row["state"] == "ended":
             raise InputError(f"the roll with id {roll_id} has ended")
         (last_gap,) = store.db.execute("SELECT max(number) FROM gaps WHERE roll = ?", (roll_id,)).fetchone()
         counts = {"lines": row["lines"], "last_gap": last_gap or 0, "last_defect": row["last_defect"]}
         writer = cls(store, RollRow(style, row["number"], id=roll_id), **counts)
-        writer._reopen(cause, row["width_px"])
+        writer._reopen(cause, row["width_px"], stood_at)
         return writer
 
-    def successor(self, cause: str) -> Self:
+    def successor(self, cause: str, stood_at: int | None = None) -> Self:
         """As `resume`, from where this writer ends. It must not commit before this one has stored all."""
         width_log = self._width_log
         counts = {"lines": width_log.lines, "last_gap": width_log.last_gap, "last_defect": self._last_defect}
         writer = type(self)(self._store, self.row, **counts)
-        writer._reopen(cause, width_log.width_px)
+        writer._reopen(cause, width_log.width_px, stood_at)
         return writer
 
     @property
@@ -143,6 +146,10 @@ class RollWriter:
             self._near += (Entry.of(miss, width_log.origin, 0) for miss in progress.near)
         if overview is not None and self._room_for_pictures:
             self._overview.add(band.first_line - width_log.origin, band.lines, overview)
+
+    def stage_overview(self) -> None:
+        """Have the next commit store the overview up to here, though its part is not yet full."""
+        self._overview.cut()
 
     def stage_end(self, suspend: bool = False) -> None:
         """Have the next commit end the roll as of now, or leave it to be resumed."""
@@ -195,9 +202,10 @@ class RollWriter:
         held = sum(len(content) for *_, content in (*self._pictures.values(), *self._overview.parts))
         self._room_for_pictures = held < MOST_PICTURE_BYTES
 
-    def _reopen(self, cause: str, width_px: int) -> None:
+    def _reopen(self, cause: str, width_px: int, stood_at: int | None) -> None:
         self._width_log.width_px, self._state = width_px, "open"
-        self.mark_unknown(cause)
+        if stood_at != self.lines:
+            self.mark_unknown(cause)
 
     def _packed(self, picture: Picture | None) -> tuple[int, int, bytes] | None:
         if picture is None or not self._room_for_pictures:
@@ -206,7 +214,7 @@ class RollWriter:
 
     def _transact(self, with_pictures: bool) -> None:
         store, db, width_log = self._store, self._store.db, self._width_log
-        # What is announced must survive a power cut. Clean cloth need not: the roll resumes with a gap anyway.
+        # What is announced must survive a power cut. Clean cloth need not: a record that lacks some resumes with a gap.
         announced = self._state or self._entries or self.row.id is None
         db.execute(f"PRAGMA synchronous = {'FULL' if announced else 'NORMAL'}")
         with store.transaction():

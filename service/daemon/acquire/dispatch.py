@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from weftscan import VERSION
-from weftscan.service.ipc.messages import Done, Finished, Hello, Job, Load, Refused, Result, RollStart, ToWorker
+from weftscan.service.ipc.messages import Done, Hello, Job, Load, Marker, Refused, Result, ToWorker
 from weftscan.service.model import Findings, GapCause, Tile
 
 CREDITS = 2  # one tile in hand and one on its way, so a worker never waits
@@ -52,7 +52,7 @@ class Dispatcher:
         self._budget_bytes = budget_bytes
         self._deadline_s = deadline_s
         self._serial = secrets.randbits(60)  # an answer meant for an earlier process must match nothing
-        self._order: deque[_Slot | RollStart | Finished] = deque()
+        self._order: deque[_Slot | Marker] = deque()
         self._open: dict[int, _Slot] = {}
         self._workers: dict[bytes, _Worker] = {}
         self._styles: dict[str, bytes] = {}
@@ -100,7 +100,7 @@ class Dispatcher:
     def prepare(self, style: bytes) -> None:
         self._prepared = self._remember(style)
 
-    def mark(self, marker: RollStart | Finished) -> None:
+    def mark(self, marker: Marker) -> None:
         self._order.append(marker)
 
     def add(self, tile: Tile, seconds: float, now: float) -> None:
@@ -197,7 +197,7 @@ class Dispatcher:
             offers.append((peer, Job(serial, slot.style, slot.tile)))
         return offers
 
-    def next_result(self) -> Result | RollStart | Finished | None:
+    def next_result(self) -> Result | Marker | None:
         """The next in cloth order, if it is ready. It stays the next until `collect` is called."""
         head = self._order[0] if self._order else None
         return head.result if isinstance(head, _Slot) else head

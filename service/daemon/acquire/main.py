@@ -6,13 +6,14 @@ import time
 
 import zmq
 
-from weftscan.drivers.line import LiveSource, SourceHealth
+from weftscan.drivers.line import CameraSource, LiveSource, SourceHealth
 from weftscan.drivers.source import Source
 from weftscan.errors import InputError
 from weftscan.service.acquisition.recorder import Recorder
 from weftscan.service.acquisition.tiler import CORE_LINES, HALO_LINES
 from weftscan.service.daemon.acquire.dispatch import MAX_RESULTS, Dispatcher
 from weftscan.service.daemon.acquire.reader import NextRoll, Reader
+from weftscan.service.daemon.acquire.standstill import Standstills
 from weftscan.service.daemon.acquire.worker_socket import WorkerSocket
 from weftscan.service.daemon.config import Settings
 from weftscan.service.daemon.launch import inherited
@@ -31,6 +32,7 @@ from weftscan.service.ipc.messages import (
     Opened,
     Prepare,
     RollStart,
+    Standing,
     Stop,
 )
 from weftscan.service.ipc.shared_pixels import Places, inherited_memory
@@ -80,10 +82,13 @@ class _Acquisition:
         self._worker_socket = WorkerSocket(self._dispatcher, places, endpoints.workers, workers.listen, workers.keys)
         self._teacher = sockets.open_socket(zmq.PUSH, queue=4)
         self._teacher.bind(endpoints.teaching)
-        keeper.send_multipart(TO_KEEPER.encode(Opened(calibration.scale, calibration.width_px, source.lines)))
-        self._reader = Reader(
-            source, places, Recorder(config.recording, calibration) if config.recording.folder else None
+        recorder = Recorder(config.recording, calibration) if config.recording.folder else None
+        standstills = (
+            Standstills(source, config.data) if isinstance(source, CameraSource) and not config.replay else None
         )
+        self._reader = Reader(source, places, recorder, standstills)
+        opened = Opened(calibration.scale, calibration.width_px, source.lines, self._reader.standstill)
+        keeper.send_multipart(TO_KEEPER.encode(opened))
         self._reading = False
         self._report_at = 0.0
         self._abandon_at: float | None = None
@@ -138,8 +143,8 @@ class _Acquisition:
                 case NextRoll(style, recording, line):
                     self._dispatcher.mark(RollStart(recording, line))
                     self._dispatcher.use(style)
-                case Finished() as finished:
-                    self._dispatcher.mark(finished)
+                case Standing() | Finished() as marker:
+                    self._dispatcher.mark(marker)
                 case Exception() as error:
                     raise error
 
@@ -157,6 +162,7 @@ class _Acquisition:
             raise RuntimeError("the keeper has stopped reading")
         if self._reader.stuck(now):
             return  # the keeper takes silence for what it is
+        self._reader.watch_standstill(now)
         cameras = self._cameras.health() if self._cameras else SourceHealth()
         readings = [{"connected": 1.0, **sight} for sight in self._reader.readings()]
         for reading, link in zip(readings, cameras.cameras, strict=False):

@@ -11,7 +11,8 @@ from weftscan.drivers.line import LiveSource
 from weftscan.drivers.source import Loss, Source, Strip
 from weftscan.service.acquisition.recorder import Recorder
 from weftscan.service.acquisition.tiler import Tiler
-from weftscan.service.ipc.messages import Finished
+from weftscan.service.daemon.acquire.standstill import Standstills
+from weftscan.service.ipc.messages import Finished, Standing
 from weftscan.service.ipc.shared_pixels import Places
 from weftscan.service.model import Look, Tile
 
@@ -27,17 +28,23 @@ class NextRoll:
     line: int | None
 
 
-Output = tuple[Tile, float] | NextRoll | Finished | Exception  # a tile comes with the seconds that it took
+Output = tuple[Tile, float] | NextRoll | Standing | Finished | Exception  # a tile, with the seconds that it took
 
 
 class Reader:
     """Fills `output` in cloth order, and makes `bell` readable when it has."""
 
-    def __init__(self, source: Source, places: Places, recorder: Recorder | None) -> None:
+    def __init__(
+        self, source: Source, places: Places, recorder: Recorder | None, standstills: Standstills | None
+    ) -> None:
         self._source = source
         self._recorder = recorder
         self._tiler = Tiler(source.calibration, None, places.allocate, REWIND_LINES)
         self._tiler.warm_up()
+        self._standstills = standstills
+        self._resumed = standstills.resume() if standstills else None  # until the first roll begins with it
+        self.standstill = self._resumed.name if self._resumed else ""
+        self._thread = threading.Thread(target=self._run, name="reader", daemon=True)
         self._cutting = threading.Lock()
         self._room = threading.Event()
         self._room.set()
@@ -51,7 +58,8 @@ class Reader:
         self.bell = os.eventfd(0, os.EFD_NONBLOCK)
 
     def start(self) -> None:
-        threading.Thread(target=self._run, name="reader", daemon=True).start()
+        if not self._thread.ident:
+            self._thread.start()
 
     def allow(self, more: bool) -> None:
         """Call it after each taking of `output`."""
@@ -64,6 +72,12 @@ class Reader:
         """Whether one strip has been in hand for far longer than any takes."""
         since = self._busy_since
         return since is not None and now - since > STUCK_S
+
+    def watch_standstill(self, now: float) -> None:
+        if self._standstills and self._standstills.is_due(now):
+            with self._cutting:
+                if not self._finished:
+                    self._save_standstill(self._standstills)
 
     def readings(self) -> list[dict[str, float]]:
         """How well each camera sees."""
@@ -85,6 +99,9 @@ class Reader:
                 self._deliver(self._tiler.restart(look))
             else:
                 self._line = line = self._tiler.rewind(look, line)
+            self._resume()
+            if self._standstills:
+                self._standstills.changed(time.monotonic())
             if self._recorder:
                 self._recording = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
                 self._start_recording()
@@ -106,9 +123,26 @@ class Reader:
             self._finished = True
             # After a stop, lines that only some cameras have delivered belong to the outage and not to the roll.
             self._deliver(self._tiler.restart(None) if self._stopping else self._tiler.finish())
+            if self._standstills:
+                self._save_standstill(self._standstills)
+                self._standstills.close()
             if self._recorder:
                 self._recorder.close(whole=not self._stopping)
             self._put(Finished(self._pixels, self._first_arrived, self._stopping))
+
+    def _resume(self) -> None:
+        """Its cameras are grabbing already, so reading does not wait for the workers."""
+        if resumed := self._resumed:
+            self._resumed, self._line = None, resumed.line
+            self._tiler.resume(resumed.line, resumed.strips)
+            if self._recorder:
+                for strip in resumed.strips:
+                    self._recorder.add(strip)
+            self.start()
+
+    def _save_standstill(self, standstills: Standstills) -> None:
+        if name := standstills.save(*self._tiler.last_strips()):
+            self._put(Standing(name))
 
     def _run(self) -> None:
         try:
@@ -132,6 +166,8 @@ class Reader:
             self._start_recording()
         if self._recorder:
             self._recorder.add(event)
+        if self._standstills:
+            self._standstills.changed(time.monotonic())
         if isinstance(event, Strip):
             self._pixels += event.pixels.size
             self._first_arrived = self._first_arrived or event.arrived

@@ -14,6 +14,7 @@ from weftscan.errors import InputError
 from weftscan.service.daemon.config import Settings
 from weftscan.service.daemon.keeper.event_log import EventLog
 from weftscan.service.daemon.keeper.open_roll import OpenRoll, Plan
+from weftscan.service.daemon.keeper.record_end import RecordEnd
 from weftscan.service.daemon.keeper.roll_queue import RollQueue
 from weftscan.service.daemon.keeper.saved import Saved
 from weftscan.service.daemon.keeper.seam_border import progress_before, result_between, seam_border, without_seam
@@ -70,6 +71,7 @@ class Line:
                 last, recent = _last_roll(store), store.search(limit=RECALLED_ROLLS)[::-1]
             self.roll.writes.newest_id = recent[-1].id if recent else 0
             self._resumed = self.queue.recall(config.style, last, recent)
+        self._record_end = RecordEnd(data, self.roll)
         self._configured_style = config.style
         self._split_m = config.rolls.split_m
         self._saved_alarms = Saved(None if once else data / ALARMS_FILE, Unacknowledged())
@@ -102,6 +104,7 @@ class Line:
         self.queue.scale = opened.scale
         assert self._resumed is not None
         plans = [self._fitting(plan) for plan in (self._resumed, *self.queue.pending)]
+        plans = [self._record_end.applied(plan, opened.standstill) for plan in plans]
         self._resumed = None
         self.queue.pending.clear()
         for plan in plans:
@@ -127,6 +130,10 @@ class Line:
             if again_from is not None and band.first_line < (end_line := min(band.end_line, again_from)):
                 self._take(result_between(result, band.first_line, end_line))
 
+    def note_standstill(self, standstill: str) -> None:
+        if self.settled:
+            self._record_end.note(standstill)
+
     def follow_roll(self) -> None:
         """Commands go by the open roll's id, and by its number and lot as they are now."""
         self.roll.follow_rename()
@@ -136,6 +143,7 @@ class Line:
     def remember(self, at_once: bool = False) -> None:
         """Save what must outlast a restart. An alarm that has come or gone is always saved at once."""
         self.queue.remember(self.roll, self._resumed, self.teaching, at_once)
+        self._record_end.save(at_once)
         alarms, saved = self.alarms.latched, self._saved_alarms.value.alarms
         changed = [alarm.serial for alarm in alarms] != [alarm.serial for alarm in saved]
         self._saved_alarms.save(Unacknowledged(alarms), changed)

@@ -29,6 +29,7 @@ from weftscan.service.ipc.messages import (
     Opened,
     Result,
     RollStart,
+    Standing,
     Stop,
     ToKeeper,
 )
@@ -120,6 +121,8 @@ class Keeper:
                 self._take_health(message, time.monotonic())
             case RollStart(recording, line):
                 self._line.start_next_roll(recording, line)
+            case Standing(standstill):
+                self._line.note_standstill(standstill)
             case Opened():
                 self._opened = True
                 self._line.open(message)

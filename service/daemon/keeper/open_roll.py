@@ -36,6 +36,7 @@ class Plan:
     roll_id: int | None = None  # set if it goes on with a stored roll
     late: bool = False  # it was started before the cameras were being read, so its beginning may have passed unseen
     rules: Rules | None = None  # that its order chose
+    stood_at: int | None = None  # the cloth is shown not to have moved since its record had so many lines
 
 
 def order_of(header: Header) -> Order | None:
@@ -72,8 +73,16 @@ class OpenRoll:
         self.defects = 0
 
     @property
+    def lines(self) -> int:
+        return self._writer.lines if self._writer else 0
+
+    @property
     def length_m(self) -> float:
-        return self._writer.lines * self._scale.mm_per_line / 1000 if self._writer else 0.0
+        return self.lines * self._scale.mm_per_line / 1000
+
+    @property
+    def undecided(self) -> bool:
+        return self._joiner is not None and self._joiner.undecided
 
     @property
     def metre(self) -> Metre | None:
@@ -95,7 +104,7 @@ class OpenRoll:
     def begin(self, plan: Plan, scale: Scale, recording: str) -> None:
         self._recording = recording
         self.plan, self._scale, self.begun = plan, scale, True
-        self._joiner = Joiner(plan.style) if plan.style else None
+        self._joiner = Joiner(plan.style, mid_roll=bool(plan.stood_at)) if plan.style else None
         self._wanted = plan.order is not None or plan.roll_id is not None or self._suspended is not None
         self._first_line = self._row = None
         self.defects, self._newest = self.defects if self._suspended else 0, 0
@@ -147,6 +156,11 @@ class OpenRoll:
                 self._count(defect.name)
             if not (defect.growing or defect.harmless) and self.plan.style and self.plan.style.classifier:
                 self._unnamed.append((writer.stored_number(defect.number), replace(defect, picture=None)))
+
+    def stage_overview(self) -> None:
+        if self._writer:
+            self._writer.stage_overview()
+            self.writes.add(self._writer)
 
     def commit(self) -> None:
         """Store what is staged, and only then announce it."""
@@ -200,10 +214,10 @@ class OpenRoll:
         plan, cause = self.plan, self._interruption or GapCause.SHUTDOWN
         if earlier := self._suspended:
             self._suspended = None
-            return earlier.successor(cause)
+            return earlier.successor(cause, plan.stood_at)
         if plan.roll_id is not None:
             self.defects = self._store.header(plan.roll_id).defects
-            return RollWriter.resume(self._store, plan.roll_id, cause)
+            return RollWriter.resume(self._store, plan.roll_id, cause, plan.stood_at)
         facts = StyleFacts.of(plan.style) if plan.style else StyleFacts("", 0, self._scale, can_pass=False)
         order = plan.order or Order()
         row = RollRow(
