@@ -88,6 +88,7 @@ class EdgeFinder:
             seen[max(top, 0) : bottom, box.x // CELL : -(-box.end_x // CELL)] = 0
         known = np.flatnonzero(seen.any(axis=0))
         if not len(known):
+            self._tracker.follow([None, None], grey.shape[1], afresh=False)
             return ClothMap(seen, seen)
         hidden = int(known[0]), grey.shape[1] - 1 - int(known[-1])
         bare, counts, insets = self._by_background(grey, detail, seen)
