@@ -18,8 +18,8 @@ import httpx
 from benchmarks.browser import chromium, console_of
 from benchmarks.rig import Daemon, prepare, until
 from benchmarks.stock import copy_roll, made_up_roll
+from weftscan.service.access.users import Users
 from weftscan.service.storage.store import Store
-from weftscan.service.web.users import Users
 
 LIMIT_MS = 200
 LOGIN = {"name": "timer", "password": "only for timing"}

@@ -1,8 +1,9 @@
-"""Time a Modbus client's sight of the stop request, and of "inspecting" dropping, at 80 m/min on the full line.
+"""Time a client's sight of the stop request, and of "inspecting" dropping, at 80 m/min on the full line.
 
-python -m benchmarks.stop_request --holes 300
+python -m benchmarks.stop_request --holes 300 [--protocol opcua]
 
-The client polls every 2 ms. A hole's clock starts when the first camera's strip with its last line is due.
+The Modbus client polls every 2 ms. The OPC UA client encrypts, logs in and subscribes, with a publishing interval of
+10 ms. A hole's clock starts when the first camera's strip with its last line is due.
 """
 
 import argparse
@@ -16,9 +17,11 @@ from pathlib import Path
 import numpy as np
 from pymodbus.client import ModbusTcpClient
 
+from benchmarks.opcua_client import OpcUaClient
 from benchmarks.rig import Daemon, free_port, prepare, weftscan
 from weftscan.drivers.recording import Recording
 from weftscan.drivers.spans import end_line
+from weftscan.service.access.users import Users
 
 LIMIT_MS = 150
 M_PER_MIN = 80
@@ -26,7 +29,8 @@ POLL_S = 0.002
 # m along and mm across; far enough apart for one stop request to be acknowledged before the next
 HOLES = ((0.41, 300), (1.23, 800), (2.07, 1400), (2.88, 600))
 EARLY_S, LATE_S = 0.1, 0.4  # a hole is known from its first part; one with no request by then was missed
-INSPECTING, STOP_REQUEST, ACKNOWLEDGE = 3, 5, 103
+INSPECTING, STOP_REQUEST = "Line.Inspecting", "Line.StopRequest"
+PUBLISH_MS = 10
 # Loaded by the acquisition process, to tell when its first strip was due. The monotonic clock is the machine's.
 PROBE = """
 import pathlib, sys
@@ -44,10 +48,45 @@ if "acquisition" in sys.orig_argv:
 """
 
 
-def wait_for(client, register, value, until_s):
-    """When the client first read that value, or infinity."""
+class ModbusWatcher(ModbusTcpClient):
+    section = "plc"
+
+    def __init__(self, port, _data):
+        super().__init__("127.0.0.1", port=port)
+
+    def sees(self, name):
+        return self.read_input_registers(0, count=8).registers[{INSPECTING: 3, STOP_REQUEST: 5}[name]]
+
+    def acknowledge(self):
+        self.write_register(103, 1)
+        self.write_register(103, 0)
+
+
+class OpcUaWatcher(OpcUaClient):
+    section = "opcua"
+
+    def __init__(self, port, data):
+        Users(data).put("plc", "a password")
+        super().__init__(port, "plc", "a password", data.parent / "client")
+
+    def __enter__(self):
+        self._seen = super().__enter__().subscribe(PUBLISH_MS, INSPECTING, STOP_REQUEST)
+        return self
+
+    def sees(self, name):
+        return self._seen.get(name)
+
+    def acknowledge(self):
+        self.call("Acknowledge")
+
+
+WATCHERS = {"modbus": ModbusWatcher, "opcua": OpcUaWatcher}
+
+
+def wait_for(client, name, value, until_s):
+    """When the client first saw that value, or infinity."""
     while time.monotonic() < until_s:
-        if client.read_input_registers(0, count=8).registers[register] == value:
+        if client.sees(name) == value:
             return time.monotonic()
         time.sleep(POLL_S)
     return math.inf
@@ -71,8 +110,7 @@ def time_stops(client, moments, holes):
         if time.monotonic() > due - EARLY_S:
             continue  # before the client began
         time.sleep(max(due - EARLY_S - time.monotonic(), 0))
-        client.write_register(ACKNOWLEDGE, 1)
-        client.write_register(ACKNOWLEDGE, 0)
+        client.acknowledge()
         released = wait_for(client, STOP_REQUEST, 0, due + LATE_S)
         delays.append(1000 * (max(released, wait_for(client, STOP_REQUEST, 1, due + LATE_S)) - due))
         if len(delays) == holes:
@@ -89,15 +127,15 @@ def time_drop(daemon, client, command):
     return 1000 * (wait_for(client, INSPECTING, 0, killed_at + 5) - killed_at)
 
 
-def measure(folder, holes):
+def measure(folder, holes, watcher):
     (_, data), recording = prepare(folder, 0.1, 0), folder / "holes"
     options = [word for along, across in HOLES for word in ("--set", f"plant=hole@{along},{across},6")]
     weftscan("simulate", recording, "--length-m", 3.3, "--defects", 0, "--seed", 2, *options)
     (folder / "sitecustomize.py").write_text(PROBE)
     port, env = free_port(), {"PYTHONPATH": os.pathsep.join([str(folder), str(Path(__file__).parents[1])])}
-    with Daemon(data, recording, M_PER_MIN, more=f"[plc]\nport = {port}", env=env) as daemon:
+    with Daemon(data, recording, M_PER_MIN, more=f"[{watcher.section}]\nport = {port}", env=env) as daemon:
         daemon.run_on(1)
-        with ModbusTcpClient("127.0.0.1", port=port) as client:
+        with watcher(port, data) as client:
             delays = time_stops(client, deliveries(recording, *json.loads((folder / "first").read_text())), holes)
             drops = {
                 f"drop_after_killing_{name}_ms": time_drop(daemon, client, name) for name in ("worker", "acquisition")
@@ -110,7 +148,9 @@ def measure(folder, holes):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--holes", type=int, default=300)
+    parser.add_argument("--protocol", choices=WATCHERS, default="modbus")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        result = measure(Path(temporary), parser.parse_args().holes)
+        result = measure(Path(temporary), arguments.holes, WATCHERS[arguments.protocol])
     print(json.dumps(result))
     raise SystemExit(result["p99_ms"] > LIMIT_MS)

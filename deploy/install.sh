@@ -117,6 +117,9 @@ switch_to() {
 install_new() {
     [ -f "$1" ] || [ -f "$1/weftscan/__init__.py" ] || refuse "$1: neither a wheel nor a checkout of weftscan"
     package=$(realpath "$1")
+    if grep -qs '^[[:space:]]*\[opcua\]' "$settings"; then
+        package="${package}[opcua]"
+    fi
     python=$(usable_python) || exit 2
     fresh=$(version_of "$1")-$(date +%Y%m%d-%H%M%S)
     mkdir -p "$versions"

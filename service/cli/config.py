@@ -9,6 +9,7 @@ from weftscan.drivers.line import check_capacity
 from weftscan.errors import InputError, refusing
 from weftscan.service.cli.options import DEFAULT_DATA
 from weftscan.service.daemon.config_file import example_config, load_config
+from weftscan.service.outputs.opcua import check_opcua
 from weftscan.service.sources import line_calibration
 lazy from weftscan.service.grading.rules import load_rules
 lazy from weftscan.service.storage.styles import Styles
@@ -33,6 +34,8 @@ def command(
         load_rules(settings.rolls.rules, data)
         if settings.style:
             Styles(data).load(settings.style)
+        if settings.opcua:
+            check_opcua(settings.opcua, data)
         if line.calibration and not line.recording and not line.calibration.exists():
             check_capacity(line, line.planned())
             print(f"{file}: valid; `weftscan calibrate` has yet to write {line.calibration}")

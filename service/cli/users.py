@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from weftscan.service.access.users import Users
 from weftscan.service.cli.options import DEFAULT_DATA, Data, Json
-from weftscan.service.web.users import Users
 
 command = typer.Typer(no_args_is_help=True)
 

@@ -9,6 +9,7 @@ from weftscan.drivers.line import LineSettings
 from weftscan.service.acquisition.recorder import RecordingSettings
 from weftscan.service.ipc.sockets import is_local
 from weftscan.service.outputs.alarm_rules import DEFAULT_RULES, AlarmRule
+from weftscan.service.outputs.opcua import OpcUaSettings
 from weftscan.service.outputs.plc import PlcSettings
 from weftscan.service.storage.settings import ExportSettings, RetentionSettings
 from weftscan.service.web.settings import WebSettings
@@ -89,6 +90,7 @@ class Config(Section):
     retention: RetentionSettings = RetentionSettings()
     web: WebSettings = WebSettings()
     plc: PlcSettings | None = None
+    opcua: OpcUaSettings | None = None
     alarms: tuple[AlarmRule, ...] = DEFAULT_RULES
 
 

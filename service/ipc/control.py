@@ -74,6 +74,21 @@ class Alarm:
 
 
 @dataclass(frozen=True)
+class LastRoll:
+    """The last roll that somebody started and that has ended. All after `lot` is empty until it has been graded."""
+
+    number: str = ""
+    style: str = ""
+    lot: str = ""
+    verdict: str = ""  # "pass", "fail" or "incomplete"
+    quality: str = ""  # "first", "second" or "reject"; empty if it is incomplete
+    points: int = 0
+    points_per_100: float = 0.0  # in the units of its rules
+    length_m: float = 0.0
+    defects: int = 0
+
+
+@dataclass(frozen=True)
 class LiveState:
     status: Status = Status.STARTING
     reason: str = ""  # why it is not inspecting
@@ -98,6 +113,7 @@ class LiveState:
     encoder_supervised: bool = False
     warnings: tuple[str, ...] = ()
     alarms: tuple[Alarm, ...] = ()
+    last_roll: LastRoll | None = None
 
     @property
     def inspecting(self) -> bool:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from weftscan.service.ipc.control import KeeperLink, LiveState
@@ -22,13 +23,16 @@ class Output(ABC):
 
     section = ""  # of the settings file, which turns it on; with none it is always on
 
-    def __init__(self, settings: Any, alarms: Alarms, link: KeeperLink) -> None:
+    def __init__(self, settings: Any, alarms: Alarms, link: KeeperLink, data: Path) -> None:
         """`link` takes commands, but only from the output's own threads: the keeper cannot answer itself."""
         self._alarms, self._link = alarms, link
 
     @abstractmethod
     def publish(self, state: LiveState) -> Feedback:
         """The keeper calls this ten times a second, and at once when a gap begins. It must not wait."""
+
+    def alarm_raised(self) -> None:  # noqa: B027
+        """The alarms have just changed, and the next `publish` may be a tenth of a second away. It must not wait."""
 
     def close(self) -> None:  # noqa: B027
         """Release what it holds."""

@@ -13,7 +13,7 @@ from weftscan.service.storage.database import FILE, connect_as_it_is, copy_datab
 
 COPIED = (
     *("styles/*/*.npz", "styles/*/*.png", "classifiers/*/*.npz", "rules/*.toml"),
-    *("users.json", "calibration*.json", "*.toml"),
+    *("users.json", "opcua.der", "opcua.pem", "calibration*.json", "*.toml"),
 )
 
 

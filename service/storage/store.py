@@ -202,6 +202,16 @@ class Store:
         row = self.one(query, source and storable(source))
         return row["id"] if row else None
 
+    def last_numbered(self) -> int | None:
+        """The line's latest roll that somebody started and that has ended."""
+        query = "SELECT id FROM rolls WHERE state = 'ended' AND source = ? AND number != 'auto-' || id ORDER BY id DESC"
+        row = self.one(query, LINE)
+        return row["id"] if row else None
+
+    def has_final_grade(self, roll_id: int) -> bool:
+        """Whether it has ended, and its header has been graded since the last edit."""
+        return bool(self.row(roll_id, "SELECT state = 'ended' AND graded = changes FROM rolls")[0])
+
     def entries(
         self,
         roll_id: int,

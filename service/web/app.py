@@ -12,13 +12,13 @@ from fastapi.staticfiles import StaticFiles
 
 from weftscan import VERSION
 from weftscan.errors import Conflict, InputError
+from weftscan.service.access.lockout import TooManyFailures
 from weftscan.service.ipc.control import KeeperLink, KeeperUnreachable
 from weftscan.service.storage.store import NotFound, storable
 from weftscan.service.web.api import defects, health, line, orders, quality, rolls, session, sign_offs, styles
 from weftscan.service.web.api.shapes import Problem
 from weftscan.service.web.context import Context, permitted
 from weftscan.service.web.guard import Guard
-from weftscan.service.web.lockout import TooManyFailures
 from weftscan.service.web.settings import WebSettings
 
 STATIC = Path(__file__).with_name("static")

@@ -11,10 +11,10 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
+from weftscan.service.access.lockout import TooManyFailures
+from weftscan.service.access.logins import Logins, Person
 from weftscan.service.ipc.control import KeeperLink
 from weftscan.service.storage.store import Store
-from weftscan.service.web.lockout import TooManyFailures
-from weftscan.service.web.logins import Logins, Person
 from weftscan.service.web.settings import WebSettings
 
 RECHECK_S = 0.5

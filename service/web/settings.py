@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from weftscan.errors import InputError, refusing
-from weftscan.service.web.users import Users
+from weftscan.service.access.users import Users
 
 
 class WebSettings(BaseModel):

@@ -109,3 +109,4 @@ class ControlServer:
             case CancelLesson(style):
                 self._lesson.cancel(style)
         line.remember(at_once=True)
+        line.tick(time.monotonic())  # whoever has ended a roll must not go on to read the verdict on the one before

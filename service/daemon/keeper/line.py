@@ -13,6 +13,7 @@ from weftscan.drivers.source import LossCause, Scale
 from weftscan.errors import InputError
 from weftscan.service.daemon.config import Settings
 from weftscan.service.daemon.keeper.event_log import EventLog
+from weftscan.service.daemon.keeper.last_roll import LastRolls
 from weftscan.service.daemon.keeper.open_roll import OpenRoll, Plan
 from weftscan.service.daemon.keeper.record_end import RecordEnd
 from weftscan.service.daemon.keeper.roll_queue import RollQueue
@@ -72,11 +73,12 @@ class Line:
             self.roll.writes.newest_id = recent[-1].id if recent else 0
             self._resumed = self.queue.recall(config.style, last, recent)
         self._record_end = RecordEnd(data, self.roll)
+        self._last_rolls = LastRolls(store, self.roll)
         self._configured_style = config.style
         self._split_m = config.rolls.split_m
         self._saved_alarms = Saved(None if once else data / ALARMS_FILE, Unacknowledged())
         self.alarms = Alarms(config.alarms, latched=self._saved_alarms.value.alarms)
-        self._outputs = Outputs(dict(config), self.alarms, link)
+        self._outputs = Outputs(dict(config), self.alarms, link, data)
         self.opened = Opened(Scale(0.0, 0.0), 0, None)
         self.reading = False
         self.outage = ""
@@ -242,6 +244,7 @@ class Line:
             encoder_supervised=self._outputs.feedback.supervises_encoder,
             warnings=health.warnings + self._background_warnings + self._outputs.feedback.warnings,
             alarms=self.alarms.active,
+            last_roll=self._last_rolls.newest([plan if self.roll.begun else self._resumed, *self.queue.pending]),
         )
 
     def _why_not_inspecting(self) -> str:
@@ -300,6 +303,7 @@ class Line:
         travelled_m = self.speed.travelled_m - self._metres((self._counted_line or 0) - band.end_line)
         self.alarms.see(progress, self.opened.scale, travelled_m, self.roll.placing(band))
         if self.alarms.serial != serial:
+            self._outputs.alarm_raised()
             self.remember()
         metre = self.roll.metre
         self.roll.stage(progress, overview)

@@ -69,6 +69,7 @@ class OpenRoll:
         self._unnamed: deque[tuple[int, Defect]] = deque(maxlen=AWAITED_NAMES)
         self.writes = WriteQueue(store.data, events)
         self.plan = Plan(None)
+        self.last_ended: RollRow | None = None  # of those that somebody started
         self.begun = False
         self.defects = 0
 
@@ -198,6 +199,7 @@ class OpenRoll:
         if writer:
             writer.stage_end(suspend=bool(interruption))
             self._suspended = writer if interruption else None
+            self.last_ended = writer.row if self.plan.order and not interruption else self.last_ended
             self.writes.add(writer, *[("roll ended", None, "")] * (not interruption))
             self.writes.commit()
 

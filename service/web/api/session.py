@@ -6,9 +6,9 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
 from weftscan import VERSION
+from weftscan.service.access.logins import LOGIN_S, Person
 from weftscan.service.web.api.shapes import Body, Name
 from weftscan.service.web.context import Daemon, address_of, visitor
-from weftscan.service.web.logins import LOGIN_S, Person
 
 router = APIRouter(prefix="/api/session", tags=["session"])
 

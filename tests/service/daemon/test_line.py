@@ -14,8 +14,9 @@ from weftscan.drivers.source import Strip
 from weftscan.errors import Conflict
 from weftscan.service.daemon.keeper.open_roll import Plan
 from weftscan.service.daemon.keeper.roll_queue import REPEAT_S, SAME_SEAM_M, RollQueue
-from weftscan.service.ipc.control import Order
+from weftscan.service.ipc.control import LastRoll, Order
 from weftscan.service.sources import open_source
+from weftscan.service.storage.store import Store
 from weftscan.service.storage.styles import Styles
 
 
@@ -42,7 +43,7 @@ class Commands(RollQueue):
     def __init__(self, data):
         self.now = self.metres = 0.0
         self.cuts = []
-        super().__init__(data, lambda _: None, lambda: self.metres, remembers=False, clock=lambda: self.now)
+        super().__init__(Store(data), lambda _: None, lambda: self.metres, remembers=False, clock=lambda: self.now)
         self.latest = Plan(self.load("twill"))
 
     def load(self, name):
@@ -238,3 +239,20 @@ def test_a_saved_version_reaches_the_next_roll_that_nobody_started(data):
     bench.run(0.6)
     bench.run(0.3)
     assert [header.style_version for header in bench.store.search()] == [3, 2]
+
+
+def test_the_last_rolls_verdict_goes_when_the_next_ends_and_outlasts_a_restart(data):
+    bench = Bench(data, cloth(length_m=1))
+    for number in ("A", "B"):
+        bench.queue.start(Order(number, lot="7"))
+        bench.run(0.2)
+        bench.queue.end()
+        assert bench.line.state(0).last_roll == LastRoll(number, "twill", "7")  # before its last cloth has come
+        assert bench.run(0.2).last_roll.verdict == ""
+        bench.store.regrade_all()
+        assert bench.settle().last_roll.verdict == "incomplete"  # for being so short
+    bench.queue.start(Order("C"))  # which ends the cloth that nobody started
+    graded = bench.settle().last_roll
+    assert (graded.number, graded.length_m) == ("B", bench.store.header(bench.store.find("B")).length_m)
+    bench.line.close()
+    assert Bench(data, cloth()).settle().last_roll == graded

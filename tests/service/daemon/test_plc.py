@@ -8,9 +8,9 @@ from pymodbus.client import ModbusTcpClient
 from benchmarks.rig import Daemon, free_port, until
 from weftscan.drivers.recording import Recording
 from weftscan.drivers.source import Scale
-from weftscan.service.ipc.control import KeeperLink, LiveState, Order
+from weftscan.service.ipc.control import KeeperLink, LastRoll, LiveState, Order
 from weftscan.service.model import Band, Box, Defect, Progress
-from weftscan.service.outputs import plc
+from weftscan.service.outputs import machine as machine_signals
 from weftscan.service.outputs.alarm_rules import DEFAULT_RULES
 from weftscan.service.outputs.alarms import Alarms, Placing
 from weftscan.service.outputs.plc import Plc, PlcSettings
@@ -19,6 +19,7 @@ from weftscan.service.storage.store import Store
 # The addresses of docs/plc.md.
 HEARTBEAT, READY, INSPECTING, WARNING, STOP, ROLL_STARTED, REFUSED, LENGTH = range(1, 9)
 ODOMETER, MARKS, MARK_ID, MARK_ACROSS, MARK_DUE, MARK_AWAY = 10, 13, 14, 15, 16, 18
+VERDICT, QUALITY, POINTS, POINTS_PER_100, LAST_NUMBER, LAST_LENGTH = 20, 21, 22, 24, 26, 28
 START, END, SEAM, ACKNOWLEDGE, MARK_DONE, RUNNING, ROLL_NUMBER = 100, 101, 102, 103, 104, 105, 108
 
 
@@ -41,7 +42,7 @@ class Machine(ModbusTcpClient):
 def bench(tmp_path):
     """A Plc with no keeper behind it."""
     alarms, settings = Alarms(DEFAULT_RULES), PlcSettings(port=free_port(), marker_distance_m=2.5)
-    signals = Plc(settings, alarms, KeeperLink(f"ipc://{tmp_path}/nobody", timeout_s=0.01))
+    signals = Plc(settings, alarms, KeeperLink(f"ipc://{tmp_path}/nobody", timeout_s=0.01), tmp_path)
     with contextlib.closing(signals), Machine(settings.port) as machine:
         yield signals, alarms, machine
 
@@ -60,10 +61,10 @@ def test_the_stop_request_does_not_wait_for_the_keepers_tick(bench):
 
 def test_a_keeper_that_hangs_vouches_for_nothing(bench, monkeypatch):
     signals, _, machine = bench
-    monkeypatch.setattr(plc, "STALE_S", 60)
+    monkeypatch.setattr(machine_signals, "STALE_S", 60)
     signals.publish(LiveState(status="inspecting", ready=True, length_m=70_000.5))
     assert (machine[HEARTBEAT], machine[READY], machine[INSPECTING], machine.long(LENGTH)) == (1, 1, 1, 70_000_500)
-    monkeypatch.setattr(plc, "STALE_S", 0)
+    monkeypatch.setattr(machine_signals, "STALE_S", 0)
     assert (machine[HEARTBEAT], machine[READY], machine[INSPECTING]) == (1, 0, 0)
 
 
@@ -78,6 +79,17 @@ def test_marks_come_in_cloth_order_and_allow_for_the_markers_distance(bench):
     assert (machine[MARKS], machine[MARK_ID], machine.long(MARK_AWAY)) == (1, 1, -200)
     signals.publish(LiveState(travelled_m=75.0))
     assert (machine[MARKS], machine[MARK_ID]) == (0, 0)
+
+
+@pytest.mark.parametrize(("number", "told"), [("070000", 70_000), ("R-7", 0), ("²", 0), ("4294967297", 0)])
+def test_the_last_rolls_grade_is_told_while_the_keeper_vouches_for_it(bench, monkeypatch, number, told):
+    signals, _, machine = bench
+    monkeypatch.setattr(machine_signals, "STALE_S", 60)
+    signals.publish(LiveState(last_roll=LastRoll(number, "twill", "", "fail", "second", 70_001, 31.456, 120.5)))
+    longs = [machine.long(address) for address in (POINTS, POINTS_PER_100, LAST_NUMBER, LAST_LENGTH)]
+    assert [machine[VERDICT], machine[QUALITY], *longs] == [2, 2, 70_001, 3146, told, 120_500]
+    monkeypatch.setattr(machine_signals, "STALE_S", 0)
+    assert machine[VERDICT] == 0
 
 
 def test_a_command_that_fails_is_flagged(bench):

@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 from benchmarks.browser import console_of
 from benchmarks.rig import Daemon, prepare
 from benchmarks.stock import made_up_roll
+from weftscan.service.access.users import Users
 from weftscan.service.storage.store import Store
-from weftscan.service.web.users import Users
 
 pytestmark = pytest.mark.system
 

@@ -1,7 +1,7 @@
 import pytest
 
+from weftscan.service.access.users import Users
 from weftscan.service.web.settings import WebSettings
-from weftscan.service.web.users import Users
 
 FOREIGN = [
     {"origin": "https://elsewhere.example"},

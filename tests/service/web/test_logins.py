@@ -9,10 +9,10 @@ import pytest
 
 from benchmarks.rig import WEFTSCAN, free_port
 from weftscan.errors import InputError
+from weftscan.service.access.lockout import Attempt, Lockout, TooManyFailures
+from weftscan.service.access.users import Users
 from weftscan.service.ipc.control import Live, LiveState
-from weftscan.service.web.lockout import Attempt, Lockout, TooManyFailures
 from weftscan.service.web.settings import WebSettings, check_web
-from weftscan.service.web.users import Users
 
 ANA = {"name": "Åna", "password": "pässword one"}
 OPEN_TO_ALL = ("/api/session", "/healthz", "/readyz")

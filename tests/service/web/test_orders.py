@@ -7,9 +7,9 @@ from benchmarks.browser import console_of
 from benchmarks.rig import Daemon
 from benchmarks.stock import BAD_LOOM, ROLLERS, made_up_mill, made_up_roll
 from tests.small_line import style
+from weftscan.service.access.users import Users
 from weftscan.service.storage.store import Store
 from weftscan.service.storage.styles import Styles
-from weftscan.service.web.users import Users
 
 LIST = "roll,order,customer,style,lot,loom\nW-1,SO/1?,<b>Acme</b>,twill,7,L9\n"
 

@@ -6,15 +6,17 @@ import hmac
 import secrets
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
 from weftscan.files import write_atomically
-from weftscan.service.web.lockout import Attempt, Lockout
-from weftscan.service.web.users import NOBODY, Role, Users
+from weftscan.service.access.lockout import Attempt, Lockout
+from weftscan.service.access.users import NOBODY, Role, Users
 
 FILE = "logins.json"
 LOGIN_S = 30 * 24 * 3600
@@ -70,11 +72,14 @@ class Logins:
 
     def by_token(self, token: str) -> Person | None:
         login = self._logins.get(_hashed(token))
-        if login and time.time() < login.until:
-            user = self._users.all().get(login.name)
-            if user and user.salt == login.salt:
-                return Person(login.name, user.role)
+        if login and time.time() < login.until and (role := self._role(login.name, login.salt)):
+            return Person(login.name, role)
         return None
+
+    def lasting(self, name: str, password: str, address: str) -> Callable[[], Role | None] | None:
+        """For a connection that logs in once: what tells the user's role, until the user or the password is gone."""
+        salt = self._users.all().get(name, NOBODY).salt
+        return partial(self._role, name, salt) if self.by_password(name, password, address) else None
 
     def open(self, person: Person) -> str:
         token = secrets.token_urlsafe(32)
@@ -88,6 +93,10 @@ class Logins:
         with self._lock:
             if (key := _hashed(token)) in self._logins:
                 self._keep({other: login for other, login in self._logins.items() if other != key})
+
+    def _role(self, name: str, salt: str) -> Role | None:
+        user = self._users.all().get(name)
+        return user.role if user and user.salt == salt else None
 
     def _keep(self, logins: dict[str, _Login]) -> None:
         self._logins = logins

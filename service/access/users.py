@@ -1,4 +1,4 @@
-"""Who may use the console: `users.json` in the data folder, with salted scrypt hashes."""
+"""Who may use the console and OPC UA: `users.json` in the data folder, with salted scrypt hashes."""
 
 import hashlib
 import hmac

@@ -1,0 +1,1 @@
+"""An OPC UA server, on asyncua. Only the extra `weftscan[opcua]` can import this folder's modules."""
