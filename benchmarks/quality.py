@@ -29,6 +29,11 @@ def cpu_ms(work):
     return 1000 * (time.process_time() - began)
 
 
+def task_ms(session):
+    metrics = session.send("Performance.getMetrics")["metrics"]
+    return 1000 * next(each["value"] for each in metrics if each["name"] == "TaskDuration")
+
+
 def count_all(store):
     while tally_next(store):
         pass
@@ -50,10 +55,15 @@ def measure(folder, rolls, defects, repeats):
         named = [roller["name"] for roller in client.get("/api/quality").json()["repeats"][0]["rollers"]]
         with chromium() as browser:
             page, times["the page"] = browser.new_page(viewport={"width": 1920, "height": 1080}), []
+            session = page.context.new_cdp_session(page)
+            own = times["the page, CPU of the browser's main thread"] = []
+            session.send("Performance.enable", {"timeDomain": "threadTicks"})
             for _ in range(repeats):
                 page.goto(f"{client.base_url}/#/rolls")
                 page.wait_for_selector("[data-page=rolls] table")
+                before = task_ms(session)
                 times["the page"].append(page.evaluate(OPEN_PAGE, ["#/quality", ".lanes"]))
+                own.append(task_ms(session) - before)
             first = page.locator("tbody td").first.inner_text()
             worse = page.locator("tr:has(.chip) td:first-child").all_inner_texts()
     for name, each in times.items():

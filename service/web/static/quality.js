@@ -1,7 +1,7 @@
 // Where faults come from: by loom, style, shift and week, across the width, and by roller.
 
 import { get, oneAtATime, url } from "./api.js";
-import { choice, empty, fill, h, onChange, panel, sentence, table } from "./dom.js";
+import { choice, empty, fill, h, onChange, panel, sentence, svg, table } from "./dom.js";
 import { chip, className, counted, moment, number, rollerNames } from "./format.js";
 import { button } from "./forms.js";
 import { poll } from "./poll.js";
@@ -19,14 +19,15 @@ const ROLLERS_NOTE =
   "The file takes the place of the whole table.";
 const view = { by: "loom", days: 90, only: {} }; // kept while a roll is looked at
 
+/** One bar for each lane across the width, drawn as one path so that a long table stays quick. */
 function lanes({ across }) {
-  const most = Math.max(...across, 1);
-  const bar = (count, lane) =>
-    h("i", {
-      title: `${(100 * lane) / across.length}% from the left edge: ${counted(count, "defect")}`,
-      style: { height: `${(100 * count) / most}%` },
-    });
-  return h("div.lanes", across.map(bar));
+  const most = Math.max(...across);
+  const edge = (lane) => `${(100 * lane) / across.length}%`;
+  const worst = across.indexOf(most);
+  const told = most ? `Most lie ${edge(worst)} to ${edge(worst + 1)} from the left edge: ${counted(most, "defect")}` : "None";
+  const d = across.map((count, lane) => `M${lane} ${most}h0.85v${-count}h-0.85z`).join("");
+  const frame = { class: "lanes", role: "img", viewBox: `0 0 ${across.length} ${most || 1}`, preserveAspectRatio: "none" };
+  return svg("svg", frame, svg("title", {}, told), svg("path", { d }));
 }
 
 function trend({ trend }) {
