@@ -17,7 +17,7 @@ import httpx
 
 from benchmarks.browser import chromium, console_of
 from benchmarks.rig import Daemon, prepare, until
-from benchmarks.stock import copy_roll, made_up_roll
+from benchmarks.stock import ROLLERS, copy_roll, made_up_roll
 from weftscan.service.access.users import Users
 from weftscan.service.storage.store import Store
 
@@ -35,6 +35,10 @@ CALLS = [
     ("GET", ROLL + "/defects", {"order": "worst", "limit": 1000}),
     *(("GET", ROLL + "/certificate", {"format": form}) for form in ("pdf", "html", "csv", "json")),
     ("GET", ROLL + "/trial", {"sensitivity": 2}),
+    *(("GET", ROLL + part, {}) for part in ("/gaps", "/repeats")),
+    *(("GET", f"/api/{path}", {}) for path in ("orders", "lots", "quality", "quality/csv", "rollers")),
+    ("GET", "/api/lots/report", {"roll": "R-1"}),
+    ("GET", "/api/lots/document", {"roll": "R-1", "format": "csv"}),
     ("GET", DEFECT, {}),
     ("GET", DEFECT + "/picture", {}),
     ("POST", "/api/session", LOGIN),
@@ -47,18 +51,24 @@ CALLS = [
     ("PATCH", ROLL, {"held": True}),
     ("PUT", DEFECT + "/review", {"review": "confirmed"}),
     ("POST", ROLL + "/defects", MISSED),
+    ("PATCH", ROLL + "/gaps", {"gaps": [1], "closed": "cut out", "name": "timer"}),
+    ("POST", ROLL + "/sign", {"name": "timer"}),
+    ("PUT", "/api/rollers", ROLLERS),
+    ("POST", "/api/orders", "roll,order\n" + "".join(f"R-{roll},{roll // 20}\n" for roll in range(1000))),
+    ("DELETE", "/api/orders?order=0", None),
     ("GET", "/api/crops", {}),
     ("POST", "/api/line/start", {"number": "timed"}),
     ("POST", "/api/line/end", None),
     ("POST", "/api/line/teach", {"style": "timed", "length_m": 100}),
 ]
-ONCE = ("/api/line/teach",)  # a second lesson is refused while the first runs
+ONCE = ("/api/line/teach", "/api/orders?order=0")  # a second is refused
 PAGES = {
     "rolls": ".grow table",
     "live": ".status[data-tone]",
     "review/{roll_id}": ".enlarged svg",
     "rolls/{roll_id}": ".outcome",
     "styles": ".comparison",
+    "orders": ".orders",
     "statistics": ".bars",
 }
 OPEN_PAGE = """([hash, selector]) => new Promise((done) => {
@@ -72,7 +82,8 @@ OPEN_PAGE = """([hash, selector]) => new Promise((done) => {
 
 def time_call(client, method, path, values):
     started = time.perf_counter()
-    with client.stream(method, path, **{"params" if method == "GET" else "json": values}) as response:
+    sent_as = "params" if method == "GET" else "content" if isinstance(values, str) else "json"
+    with client.stream(method, path, **{sent_as: values}) as response:
         next(response.iter_lines()) if path == "/api/events" else response.read()
         elapsed = time.perf_counter() - started
     response.raise_for_status()
@@ -103,7 +114,8 @@ def measure(recording, data, rolls, defects, length_m, repeats):
         daemon.run_on(0.1)
         until(lambda: client.get(f"/api/rolls/{roll_id}/certificates").json())
         paths = client.get("/openapi.json").json()["paths"]
-        missing = {(method.upper(), path) for path in paths for method in paths[path]} - {call[:2] for call in CALLS}
+        timed = {(method, path.partition("?")[0]) for method, path, _ in CALLS}
+        missing = {(method.upper(), path) for path in paths for method in paths[path]} - timed
         assert not missing, f"not timed: {missing}"
         times = time_pages(console_of(daemon), roll_id, repeats)
         for method, path, values in CALLS:
