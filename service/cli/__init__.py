@@ -38,6 +38,7 @@ COMMANDS = {
     "rollers": "List the mill's rollers, or replace them with those of a file.",
     "hold": "Keep a roll's pictures and recordings from being deleted.",
     "grade": "Grade a defect list kept in a spreadsheet.",
+    "cut": "Plan where to cut a roll for the most first quality, and issue the pieces.",
     "classes": "Train and try the defect classifier.",
     "backup": "Copy the stored data to a folder that --data can use. The service may keep running.",
     "users": "Who may log in to the console.",

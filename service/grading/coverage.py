@@ -55,7 +55,7 @@ class Cloth:
         return self.graded_m2 / self.width_mm * 1000 if self.width_mm else 0.0
 
 
-def _gap_size(boxes: Sequence[Box], line: int, end_line: int, cloth_px: float) -> tuple[int, float]:
+def gap_size(boxes: Sequence[Box], line: int, end_line: int, cloth_px: float) -> tuple[int, float]:
     """The lines and the pixels that the boxes cover between two lines, each counted once."""
     waiting = sorted(boxes, key=lambda box: -box.line)
     cuts = sorted({min(max(cut, line), end_line) for box in boxes for cut in (box.line, box.end_line)})
@@ -80,7 +80,7 @@ def _width(roll: Roll, stretch: Stretch, start: int, end: int) -> Width:
     return Width(roll.metres(start), roll.metres(end), (width_px - left - right) * mm_per_px, under_taught, in_view)
 
 
-def _measured(roll: Roll, line: int, end_line: int) -> tuple[Metre, ...]:
+def measured_between(roll: Roll, line: int, end_line: int) -> tuple[Metre, ...]:
     """A metre belongs to the piece that holds its middle, unless that was cut out."""
     from_m, to_m, metres = roll.metres(line), roll.metres(end_line), []
     first = bisect_right(roll.measured, from_m, key=lambda metre: metre.end_m)
@@ -117,8 +117,8 @@ def measure(roll: Roll, line: int = 0, end_line: int | None = None) -> Cloth:
     cuts = [(max(start, line), min(end, end_line)) for start, end in roll.cut_out if start <= end_line and end >= line]
     cut_lines = sum(end - start for start, end in cuts)
     lost = [gap.box for gap in gaps] + [Box(0, start, round(width_px) + 1, end - start) for start, end in cuts]
-    lost_lines, lost_pixels = _gap_size(lost, line, end_line, width_px)
-    gap_lines = _gap_size([gap.box for gap in roll.gaps], line, end_line, width_px)[0] if roll.closures else lost_lines
+    lost_lines, lost_pixels = gap_size(lost, line, end_line, width_px)
+    gap_lines = gap_size([gap.box for gap in roll.gaps], line, end_line, width_px)[0] if roll.closures else lost_lines
     return Cloth(
         length_m=roll.metres(end_line - line),
         width_mm=width_px * mm_per_px,
@@ -132,5 +132,5 @@ def measure(roll: Roll, line: int = 0, end_line: int | None = None) -> Cloth:
         cut_out_m=roll.metres(cut_lines),
         cuts_m=tuple((roll.metres(start - line), roll.metres(end - line)) for start, end in cuts),
         bare_ends_m=(roll.metres(filled[0][0] - line), roll.metres(end_line - filled[-1][1])) if filled else (0, 0),
-        measured=_measured(roll, line, end_line),
+        measured=measured_between(roll, line, end_line),
     )

@@ -7,14 +7,14 @@ from weftscan.service.grading.marks import DIGITS
 from weftscan.service.grading.rules import MOST_POINTS, UNITS, Rules
 
 
-def _is_narrow(width: Width, rules: Rules) -> bool:
+def is_narrow(width: Width, rules: Rules) -> bool:
     if rules.least_width is None:
         return width.under_taught
     return round(width.usable_mm / UNITS[rules.units].size_mm, DIGITS) < rules.least_width
 
 
 def _narrow(cloth: Cloth, rules: Rules) -> list[Width]:
-    return [width for width in cloth.widths if width.in_view and _is_narrow(width, rules)]
+    return [width for width in cloth.widths if width.in_view and is_narrow(width, rules)]
 
 
 def narrow_units(cloth: Cloth, rules: Rules) -> set[int]:
@@ -41,4 +41,4 @@ def narrow_reason(cloth: Cloth, rules: Rules) -> list[str]:
 
 def width_is_unknown(cloth: Cloth, rules: Rules) -> bool:
     """Whether the rules ask for more width than was in view, of cloth that never showed both edges."""
-    return not any(each.in_view for each in cloth.widths) and any(_is_narrow(each, rules) for each in cloth.widths)
+    return not any(each.in_view for each in cloth.widths) and any(is_narrow(each, rules) for each in cloth.widths)

@@ -11,7 +11,8 @@ from weftscan.service.grading.rules import METRIC, Rules
 from weftscan.service.model import Box, Defect, Gap, Metre, Origin
 lazy from weftscan.service.styles.style import Style
 
-LINE = "line"  # the source of every roll that the daemon stores; any other is a replay
+LINE = "line"  # the source of every roll that the daemon stores; any other is a replay,
+CUT = "cut"  # but for a piece that a cut plan has issued
 
 State = Literal["open", "suspended", "ended"]
 Review = Literal["confirmed", "dismissed"]

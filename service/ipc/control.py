@@ -8,7 +8,7 @@ import os
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import zmq
@@ -73,6 +73,22 @@ class Alarm:
     serial: int = 0  # higher than any before, each time an alarm appears or shows another defect
 
 
+StopKind = Literal["cut", "mend"]
+
+
+@dataclass(frozen=True)
+class NextStop:
+    """Of the rewinding table that the PLC has been given."""
+
+    roll_id: int
+    roll: str  # its number
+    number: int  # the stop's, from 1
+    kind: StopKind
+    at_m: float  # from the end at which rewinding began
+    left: int  # stops, with this one
+    stale: bool = False  # the roll has changed since its plan was accepted
+
+
 @dataclass(frozen=True)
 class LastRoll:
     """The last roll that somebody started and that has ended. All after `lot` is empty until it has been graded."""
@@ -114,6 +130,7 @@ class LiveState:
     warnings: tuple[str, ...] = ()
     alarms: tuple[Alarm, ...] = ()
     last_roll: LastRoll | None = None
+    next_stop: NextStop | None = None
 
     @property
     def inspecting(self) -> bool:
@@ -204,6 +221,11 @@ class Acknowledge:
 
 
 @dataclass(frozen=True)
+class StopDone:
+    number: int
+
+
+@dataclass(frozen=True)
 class Teach:
     style: str
     length_m: float
@@ -234,7 +256,7 @@ class Backlog:
 
 RollCommand = StartRoll | EndRoll | QueueRoll | UnqueueRoll | SeamPassing | Teach | CancelLesson
 BackgroundReport = LessonProgress | LessonOver | Backlog
-Request = GetLive | GetView | GetMetrics | Acknowledge | RollCommand | BackgroundReport
+Request = GetLive | GetView | GetMetrics | Acknowledge | StopDone | RollCommand | BackgroundReport
 
 REQUESTS: Codec[Request] = Codec(*Request.__args__)
 ANSWERS: Codec[Live | View | Text | Refusal] = Codec(Live, View, Text, Refusal)
@@ -295,6 +317,10 @@ class KeeperLink:
     def acknowledge(self, serial: int | None = None) -> None:
         """Release the alarms up to this serial, or all."""
         self._ask(Acknowledge(serial), Text)
+
+    def stop_done(self, number: int) -> None:
+        """Go on to the rewinding table's next stop."""
+        self._ask(StopDone(number), Text)
 
     def teach(self, style: str, length_m: float = 5.0) -> None:
         """Teach from the cloth that passes next. It ends with the event "taught" or "teaching failed"."""

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, field
 
+from pydantic import Field
+
 from weftscan import VERSION
 from weftscan.service.grading.grade import grade_roll
 from weftscan.service.grading.roll import StyleFacts
 from weftscan.service.grading.rules import Rules
 from weftscan.service.reports.build import moment, report_grade, report_roll
 from weftscan.service.reports.schema import Report, RollReport
+from weftscan.service.storage.cut_plans import CutFrom, cut_from
 from weftscan.service.storage.store import Store
 
 
@@ -29,6 +32,7 @@ class RollIdentity(Report):
     machine: str | None  # None for a roll that was stored before this was kept
     started: str
     ended: str | None
+    cut_from: CutFrom | None = Field(default=None, exclude_if=lambda whole: whole is None)
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,7 @@ def full_record(store: Store, roll_id: int, revision: int, issued: float) -> Cer
             machine=row["machine"],
             started=started,
             ended=ended,
+            cut_from=cut_from(store, roll_id),
         ),
         rules=roll.rules,
         inspection=Inspection(**vars(roll.style), classifiers=store.classifiers(roll_id)),

@@ -2,6 +2,7 @@
 
 import io
 import logging
+from typing import Literal
 
 from fpdf import FPDF
 
@@ -20,16 +21,17 @@ LEAST_SIZE_PT = 5
 logging.getLogger("fontTools").setLevel(logging.ERROR)  # it reports every table that it leaves out of a font
 
 
-class _Pages:
-    def __init__(self, sheet: Wording) -> None:
-        self.pdf = FPDF(format="A4")
-        self.pdf.set_margins(MARGIN, MARGIN)
+class Paper:
+    """Text and rules, placed from the left margin and at the height `y`."""
+
+    def __init__(self, title: str, size: tuple[float, float] | Literal["A4"] = "A4", margin: float = MARGIN) -> None:
+        self.pdf, self._margin = FPDF(format=size), margin
+        self.pdf.set_margins(margin, margin)
         self.pdf.set_auto_page_break(False)
         self.pdf.c_margin = 0
-        self.pdf.set_title(f"{sheet.kind}: {sheet.number}")
-        self._fonts, self._sheet = Fonts(self.pdf), sheet
+        self.pdf.set_title(title)
+        self._fonts = Fonts(self.pdf)
         self.y = 0.0
-        self._new_page()
 
     def put(
         self, text: str, x: float, width: float, size: float = 8, colour: str = INK, side: str = "<", bold: bool = False
@@ -43,19 +45,26 @@ class _Pages:
             while (needed := pdf.get_string_width(shown)) > width + 0.1 and len(shown) > 4:
                 shown = shown[: min(int(len(shown) * width / needed), len(shown) - 1) - 3] + "..."
         pdf.set_text_color(colour)
-        pdf.set_xy(MARGIN + x, self.y)
+        pdf.set_xy(self._margin + x, self.y)
         pdf.cell(width, size * 0.55, shown, align="L" if side == "<" else "R")
 
     def rule(self, x: float = 0, width: float = WIDTH, colour: str = INK, weight: float = 0.2) -> None:
         self.pdf.set_draw_color(colour)
         self.pdf.set_line_width(weight)
-        self.pdf.line(MARGIN + x, self.y, MARGIN + x + width, self.y)
+        self.pdf.line(self._margin + x, self.y, self._margin + x + width, self.y)
+
+
+class _Pages(Paper):
+    def __init__(self, kind: str, number: str, edition: str) -> None:
+        super().__init__(f"{kind}: {number}")
+        self._number, self._edition = number, edition
+        self._new_page()
 
     def _new_page(self) -> None:
         self.pdf.add_page()
         self.y = BOTTOM + 4
-        self.put(self._sheet.number, 0, 110, 7, QUIET)
-        self.put(f"{self._sheet.edition}, page {self.pdf.page}", 120, 60, 7, QUIET, ">")
+        self.put(self._number, 0, 110, 7, QUIET)
+        self.put(f"{self._edition}, page {self.pdf.page}", 120, 60, 7, QUIET, ">")
         self.y = MARGIN
 
     def need(self, height: float) -> bool:
@@ -138,8 +147,21 @@ def _head(pages: _Pages, sheet: Wording) -> None:
     pages.paragraph(sheet.rules())
 
 
+def list_as_pdf(kind: str, number: str, edition: str, table: Table) -> bytes:
+    """A table under a head that gives no verdict."""
+    pages = _Pages(kind, number, edition)
+    pages.put(kind, 0, WIDTH, 9, QUIET)
+    pages.y += 5
+    pages.put(number, 0, 120, 20, bold=True)
+    pages.put(edition, 125, 55, 20, side=">")
+    pages.y += 12
+    pages.rule(weight=0.5)
+    pages.table(table)
+    return bytes(pages.pdf.output())
+
+
 def tables_as_pdf(sheet: Wording, tables: list[Table]) -> bytes:
-    pages = _Pages(sheet)
+    pages = _Pages(sheet.kind, sheet.number, sheet.edition)
     _head(pages, sheet)
     for table in tables:
         pages.table(table)
@@ -147,7 +169,7 @@ def tables_as_pdf(sheet: Wording, tables: list[Table]) -> bytes:
 
 
 def as_pdf(sheet: Sheet, drawings: Drawings) -> bytes:
-    pages = _Pages(sheet)
+    pages = _Pages(sheet.kind, sheet.number, sheet.edition)
     _head(pages, sheet)
     pages.heading("Map", 90)
     pages.image(drawings.map_png)

@@ -26,7 +26,7 @@ CSV_COLUMNS = (
     *("roll", "run", "revision", "lot", "style", "verdict", "units", "number"),
     *("position", "length", "width", "class", "points", "from_end", "from_left_edge", "remarks", "machine"),
     *ORIGIN,
-    *("quality", "signed"),
+    *("quality", "signed", "cut_from", "cut_plan"),
 )
 
 
@@ -69,6 +69,8 @@ def _csv(sheet: Sheet) -> bytes:
         "verdict": sheet.verdict,
         "units": record.rules.units,
         "quality": record.grade.quality,
+        "cut_from": roll.cut_from and roll.cut_from.number,
+        "cut_plan": roll.cut_from and roll.cut_from.standing,
         "signed": "; ".join(sheet.signers()),
     }
     rows = [shared | _defect_cells(defect, sheet.units) for defect in record.defects if defect.counts]

@@ -16,12 +16,18 @@ from weftscan.service.reports.schema import (
     RepeatReport,
 )
 from weftscan.service.reports.terminal import QUALITIES, count_text, override_text, score_text, signature_text
+from weftscan.service.storage.cut_plans import CutFrom
 from weftscan.service.text import printable
 
 POSITIONS = (
     "Along the roll, a defect is measured from the end that was inspected first to its start, and from the other end "
     "to its finish. Across, it is measured to its centre from the left edge, which runs under the first camera."
 )
+STANDINGS = {
+    "current": [],
+    "stale": ["STALE: the roll that this piece was cut from has changed since, so this record may be out of date."],
+    "withdrawn": ["WITHDRAWN: the cut plan that issued this piece is no longer in force."],
+}
 
 
 @dataclass(frozen=True)
@@ -85,6 +91,7 @@ class Sheet:
         facts = {
             "Lot": roll.lot or "none given",
             **{key.capitalize(): value for key in ORIGIN if (value := getattr(roll, key))},
+            **({"Cut from": self._whole(roll.cut_from)} if roll.cut_from else {}),
             "Machine": roll.machine or "not recorded",
             "Style": record.style or "none",
             "Style version": f"{style.version}, at sensitivity {style.sensitivity:g}",
@@ -104,6 +111,10 @@ class Sheet:
             "Rules": record.rules.name,
         }
         return [(key, printable(value)) for key, value in facts.items()]
+
+    def _whole(self, whole: CutFrom) -> str:
+        parts = " and ".join(" to ".join(map(self.along, part)) for part in whole.parts_m)
+        return f"{whole.number}, run {whole.run}: {parts} {self.units.length}"
 
     def _edge(self, selvedge_mm: float | None) -> str:
         if not selvedge_mm:
@@ -151,7 +162,8 @@ class Sheet:
         if record.overrides:
             lower = "fail" if self.verdict == "pass" else "be below second quality"
             deeds.append(f"{count_text(len(record.overrides), 'defect')} overruled, or the roll would {lower}")
-        return [f"Decided by people: {'; '.join(deeds)} ({'; '.join(self.signers())})."] if deeds else []
+        decided = [f"Decided by people: {'; '.join(deeds)} ({'; '.join(self.signers())})."] if deeds else []
+        return [*STANDINGS[record.roll.cut_from.standing], *decided] if record.roll.cut_from else decided
 
     def caption(self, defect: DefectReport) -> tuple[str, str]:
         place = f"{self.along(defect.position_m)} {self.units.length}"

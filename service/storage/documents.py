@@ -71,11 +71,17 @@ def certify(store: Store, roll: sqlite3.Row, new: Revision | None, documents: Ma
             values = roll_id, *astuple(new), roll["number"], roll["run"]
             store.db.execute("INSERT INTO certificates VALUES (?, ?, ?, ?, ?, ?, ?)", values)
             store.db.executemany("INSERT INTO documents VALUES (?, ?, ?, ?)", [key + item for item in packed.items()])
-            if roll["source"] == LINE and roll["machine"] != DEMO_MACHINE:
+            if _inspected_on(store, roll) == LINE and roll["machine"] != DEMO_MACHINE:
                 store.db.execute("INSERT INTO outbox (roll, revision) VALUES (?, ?)", key)
         query = "UPDATE rolls SET certified = ?, revision = ? WHERE id = ?"
         store.db.execute(query, (roll["changes"], revision, roll_id))
     return True
+
+
+def _inspected_on(store: Store, roll: sqlite3.Row) -> str:
+    """The source of the roll, or of the one that it was cut from."""
+    whole = store.header(roll["id"]).cut_from
+    return str((roll if whole is None else store.row(whole))["source"])
 
 
 def next_export(store: Store) -> tuple[int, int] | None:

@@ -79,7 +79,7 @@ def _traits_by_origin(quiet: QuietMarks | None) -> dict[tuple[int, ...], Traits]
 def _reviewed(store: Store, style: Style, verdict: str) -> Iterator[tuple[int, Entry]]:
     """The machine's finished entries with this verdict, newest first, but for dismissals that may teach nothing."""
     rolls = """SELECT DISTINCT roll FROM defects INDEXED BY defects_reviewed JOIN rolls ON id = roll
-        WHERE review IS NOT NULL AND style = ? ORDER BY roll DESC"""
+        WHERE review IS NOT NULL AND style = ? AND source != 'cut' ORDER BY roll DESC"""
     numbers = """SELECT number FROM defects INDEXED BY defects_reviewed
         WHERE roll = ? AND review = ? AND number > 0 AND NOT growing ORDER BY number DESC"""
     for (roll_id,) in store.db.execute(rolls, (storable(style.name),)).fetchall():

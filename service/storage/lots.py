@@ -8,7 +8,15 @@ from weftscan.service.storage.store import NotFound, Store, storable
 
 MOST_ROLLS = 2000
 IS_LATEST_RUN = "run = (SELECT max(run) FROM rolls AS other WHERE number = rolls.number)"
-LATEST = f"(SELECT * FROM rolls WHERE {IS_LATEST_RUN})"
+# Pieces stand for the roll that they were cut from, until that has run again.
+IS_SHIPPED = f"""{IS_LATEST_RUN} AND NOT replaced AND NOT EXISTS (
+    SELECT 1 FROM cut_pieces JOIN cut_plans ON cut_plans.id = plan JOIN rolls AS whole ON whole.id = roll
+    JOIN rolls AS later ON later.number = whole.number AND later.run > whole.run WHERE piece = rolls.id)"""
+# The number under which the order list knows a roll: a piece goes by its whole roll's, unless it is listed itself.
+LISTED_AS = """coalesce((SELECT cut_plans.number FROM cut_pieces JOIN cut_plans ON cut_plans.id = plan
+    WHERE piece = rolls.id AND NOT EXISTS (SELECT 1 FROM listed_rolls WHERE listed_rolls.roll = rolls.number)),
+    rolls.number)"""
+LATEST = f"(SELECT * FROM rolls WHERE {IS_SHIPPED}) AS rolls"
 
 Kind = Literal["lot", "order", "shipment"]
 
@@ -44,7 +52,7 @@ def select(store: Store, chosen: Selection) -> tuple[list[int], list[str]]:
     values = {key: storable(getattr(chosen, key)) for key in ("lot", "order", "shipment", "style")}
     agrees = " AND ".join(f"""(:{key} = '' OR "{key}" = :{key} COLLATE NOCASE)""" for key in ("lot", "order", "style"))
     query = f"""SELECT id FROM {"rolls" if chosen.rolls else LATEST} WHERE {agrees} AND (:shipment = ''
-        OR number COLLATE NOCASE IN (SELECT roll FROM listed_rolls WHERE shipment = :shipment)) ORDER BY id"""
+        OR {LISTED_AS} COLLATE NOCASE IN (SELECT roll FROM listed_rolls WHERE shipment = :shipment)) ORDER BY id"""
     ids, missing = [roll_id for (roll_id,) in store.db.execute(query, values)], []
     if chosen.rolls:
         ids = sorted({store.find(name) for name in chosen.rolls}.intersection(ids))
@@ -61,7 +69,7 @@ def select(store: Store, chosen: Selection) -> tuple[list[int], list[str]]:
 
 def known_lots(store: Store, kind: Kind, text: str = "", limit: int = 50, offset: int = 0) -> list[KnownLot]:
     """Those of which a roll has run, with `text` in their name, newest first."""
-    source = f"{LATEST} JOIN listed_rolls ON roll = number" if kind == "shipment" else LATEST
+    source = f"{LATEST} JOIN listed_rolls ON roll = {LISTED_AS}" if kind == "shipment" else LATEST
     query = f"""SELECT "{kind}", count(*), max(started) FROM {source}
         WHERE "{kind}" != '' AND instr(fold("{kind}"), fold(?))
         GROUP BY "{kind}" COLLATE NOCASE ORDER BY max(id) DESC LIMIT ? OFFSET ?"""

@@ -65,7 +65,8 @@ class Orders:
     def search(self, text: str = "", limit: int = 50, offset: int = 0) -> list[ListedOrder]:
         """Those with `text` in their number, customer or style, or that list a roll of that number."""
         query = """WITH runs AS (
-                SELECT "order" COLLATE NOCASE AS name, count(DISTINCT number) AS run FROM rolls GROUP BY 1)
+                SELECT "order" COLLATE NOCASE AS name, count(DISTINCT number) AS run FROM rolls
+                WHERE source != 'cut' GROUP BY 1)
             SELECT "order", customer, style, lot, rules,
                    (SELECT count(*) FROM listed_rolls WHERE "order" = orders."order") AS listed, coalesce(run, 0) AS run
             FROM orders LEFT JOIN runs ON "order" = name

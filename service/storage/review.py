@@ -143,7 +143,7 @@ def reviewed_crops(store: Store, style: str = "") -> Iterator[tuple[str, bytes]]
     A defect that was confirmed without being given a class teaches nothing, and is left out.
     """
     query = """SELECT roll, defects.number FROM defects INDEXED BY defects_reviewed JOIN rolls ON id = roll
-        WHERE review IS NOT NULL AND ? IN ('', style)"""
+        WHERE review IS NOT NULL AND ? IN ('', style) AND source != 'cut'"""
     classes = ClassList(store.db)
     for roll_id, number in store.db.execute(query, (storable(style),)).fetchall():
         if picture := store.picture(roll_id, number):

@@ -13,7 +13,7 @@ from weftscan.drivers.images import decode_image
 from weftscan.drivers.source import Scale
 from weftscan.errors import InputError
 from weftscan.service.grading.grade import Grade, Quality, Verdict, grade_roll
-from weftscan.service.grading.roll import LINE, Closure, Entry, Roll, State, Stretch, StyleFacts, unnumbered
+from weftscan.service.grading.roll import CUT, LINE, Closure, Entry, Roll, State, Stretch, StyleFacts, unnumbered
 from weftscan.service.grading.rules import Rules
 from weftscan.service.model import ORIGIN, Box, DefectKind, Gap, Origin, Picture
 from weftscan.service.storage.class_list import ClassList
@@ -30,7 +30,10 @@ HEADER = """
            held, machine, revision, changes, "order", customer, loom, shift,
            json_extract(rules, '$.scheme') AS scheme, json_extract(rules, '$.units') AS units,
            (SELECT json_group_array(DISTINCT number) FROM certificates WHERE roll = id AND number != rolls.number)
-               AS earlier_numbers
+               AS earlier_numbers,
+           (SELECT standing FROM cut_plans WHERE roll = rolls.id AND standing != 'withdrawn') AS cut_plan,
+           (SELECT roll FROM cut_pieces JOIN cut_plans ON cut_plans.id = plan WHERE piece = rolls.id) AS cut_from,
+           (SELECT standing FROM cut_pieces JOIN cut_plans ON cut_plans.id = plan WHERE piece = rolls.id) AS piece
     FROM rolls"""  # a pass that has not seen the last edit is not shown as one
 NUMBERS = """(SELECT id, number, run, 1 AS present FROM rolls
     UNION ALL SELECT roll, number, run, 0 FROM certificates)"""  # all that a roll has, or was certified under
@@ -42,6 +45,8 @@ GAP = "x, line, width, lines, cause, length_known"
 SEARCHED = " || char(10) || ".join(("number", "lot", "style", '"order"', "customer", "loom"))
 ORDERS = {"position": "line, x, number", "worst": "score DESC, number", "newest": "line DESC, number DESC"}
 WITHIN = "started >= coalesce(:since, started) AND started <= coalesce(:until, started)"
+
+Standing = Literal["current", "stale", "withdrawn"]  # of a cut plan
 
 
 class NotFound(InputError):
@@ -74,6 +79,9 @@ class Header(Origin):
     scheme: str  # of its rules, as are the units
     units: str
     earlier_numbers: list[str]  # that it was certified under
+    cut_plan: Standing | None = None  # of the plan that was accepted for this roll
+    cut_from: int | None = None  # of a piece: the id of the whole roll
+    piece: Standing | None = None  # and how the plan that issued it stands
 
 
 def storable(text: str) -> str:
@@ -176,6 +184,7 @@ class Store:
         until: float | None = None,
         limit: int = 50,
         offset: int = 0,
+        pieces: bool = True,
     ) -> list[Header]:
         """Rolls with `text` in their lot, style, order, customer or loom, or in any number that they have had."""
         query = f"""{HEADER}
@@ -183,6 +192,7 @@ class Store:
                    OR EXISTS (SELECT 1 FROM certificates WHERE roll = id AND number != rolls.number
                               AND instr(fold(number), :text)))
               AND :style IN ('', style) AND :verdict IN ('', verdict) AND {WITHIN}
+              {"" if pieces else f"AND source != '{CUT}'"}
             ORDER BY id DESC LIMIT :limit OFFSET :offset"""
         words = {"text": storable(text).casefold(), "style": storable(style), "verdict": verdict}
         page = {"limit": min(limit, MOST_INTEGER), "offset": min(offset, MOST_INTEGER)}

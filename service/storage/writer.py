@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from weftscan.drivers.images import encode_image
 from weftscan.errors import InputError
-from weftscan.service.grading.roll import Entry, State, StyleFacts
 from weftscan.service.model import Box, Gap, GapCause, Metre, Picture, Progress
+from weftscan.service.grading.roll import Entry, State, Stretch, StyleFacts
 from weftscan.service.storage.database import is_out_of_room
 from weftscan.service.storage.metre_log import MetreLog, put_metres
 from weftscan.service.storage.near_misses import put_near_misses
@@ -43,6 +43,18 @@ def put_entry(db: sqlite3.Connection, roll_id: int, entry: Entry) -> None:
     found = float(entry.score), ",".join(entry.detectors), entry.plain_name, *map(int, entry.edges)
     rest = bool(entry.growing), storable(entry.file), bool(entry.harmless)
     db.execute(PUT_DEFECT, (roll_id, entry.number, *place, *found, *rest))
+
+
+def put_stretch(db: sqlite3.Connection, roll_id: int, part: Stretch) -> None:
+    values = roll_id, int(part.line), int(part.lines), part.kind, float(part.left), float(part.right)
+    query = "INSERT OR REPLACE INTO stretches VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+    db.execute(query, (*values, part.left_selvedge, part.right_selvedge))
+
+
+def put_gap(db: sqlite3.Connection, roll_id: int, number: int, gap: Gap) -> None:
+    box = map(int, (gap.box.x, gap.box.line, gap.box.width, gap.box.lines))
+    query = "INSERT OR REPLACE INTO gaps VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+    db.execute(query, (roll_id, number, *box, gap.cause, bool(gap.length_known)))
 
 
 class RollWriter:
@@ -257,12 +269,6 @@ class RollWriter:
     def _put_cloth(self, roll_id: int) -> None:
         db = self._store.db
         for part in self._width_log.stretches.values():
-            values = roll_id, int(part.line), int(part.lines), part.kind, float(part.left), float(part.right)
-            db.execute(
-                "INSERT OR REPLACE INTO stretches VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (*values, part.left_selvedge, part.right_selvedge),
-            )
+            put_stretch(db, roll_id, part)
         for number, gap in self._width_log.gaps.items():
-            box = map(int, (gap.box.x, gap.box.line, gap.box.width, gap.box.lines))
-            query = "INSERT OR REPLACE INTO gaps VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-            db.execute(query, (roll_id, number, *box, gap.cause, bool(gap.length_known)))
+            put_gap(db, roll_id, number, gap)

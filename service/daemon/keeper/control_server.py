@@ -28,6 +28,7 @@ from weftscan.service.ipc.control import (
     RollCommand,
     SeamPassing,
     StartRoll,
+    StopDone,
     Teach,
     Text,
     UnqueueRoll,
@@ -73,6 +74,9 @@ class ControlServer:
                 return Text(line.metrics.text(state, self._supervisor.usage, used, not line.roll.failing))
             case Acknowledge(serial):
                 line.alarms.acknowledge(serial)
+                line.tick(now)
+            case StopDone(number):
+                line.rewinder.finish(number)
                 line.tick(now)
             case Backlog(counts, warnings):
                 line.metrics.backlog = counts

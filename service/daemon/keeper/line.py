@@ -16,6 +16,7 @@ from weftscan.service.daemon.keeper.event_log import EventLog
 from weftscan.service.daemon.keeper.last_roll import LastRolls
 from weftscan.service.daemon.keeper.open_roll import OpenRoll, Plan
 from weftscan.service.daemon.keeper.record_end import RecordEnd
+from weftscan.service.daemon.keeper.rewinder import Rewinder
 from weftscan.service.daemon.keeper.roll_queue import RollQueue
 from weftscan.service.daemon.keeper.saved import Saved
 from weftscan.service.daemon.keeper.seam_border import progress_before, result_between, seam_border, without_seam
@@ -69,11 +70,12 @@ class Line:
         else:
             last, recent = None, []
             with self.roll.writes.reading():
-                last, recent = _last_roll(store), store.search(limit=RECALLED_ROLLS)[::-1]
+                last, recent = _last_roll(store), store.search(limit=RECALLED_ROLLS, pieces=False)[::-1]
             self.roll.writes.newest_id = recent[-1].id if recent else 0
             self._resumed = self.queue.recall(config.style, last, recent)
         self._record_end = RecordEnd(data, self.roll)
         self._last_rolls = LastRolls(store, self.roll)
+        self.rewinder = Rewinder(store)
         self._configured_style = config.style
         self._split_m = config.rolls.split_m
         self._saved_alarms = Saved(None if once else data / ALARMS_FILE, Unacknowledged())
@@ -242,9 +244,15 @@ class Line:
             teaching=self.teaching,
             teaching_share=self.teaching_share,
             encoder_supervised=self._outputs.feedback.supervises_encoder,
-            warnings=health.warnings + self._background_warnings + self._outputs.feedback.warnings,
+            warnings=(
+                *health.warnings,
+                *self._background_warnings,
+                *self._outputs.feedback.warnings,
+                *self.rewinder.warnings(),
+            ),
             alarms=self.alarms.active,
             last_roll=self._last_rolls.newest([plan if self.roll.begun else self._resumed, *self.queue.pending]),
+            next_stop=None if self.once else self.rewinder.next_stop(now),
         )
 
     def _why_not_inspecting(self) -> str:
@@ -372,4 +380,4 @@ def _last_roll(store: Store) -> Header | None:
     """The line's roll that was left open, or else the newest that has ended."""
     if (roll_id := store.unfinished(LINE)) is not None:
         return store.header(roll_id)
-    return next((header for header in store.search(limit=1) if header.state == "ended"), None)
+    return next((header for header in store.search(limit=1, pieces=False) if header.state == "ended"), None)

@@ -2,6 +2,7 @@
 
 import { showAlarms } from "./alarms.js";
 import { Refusal, get, send } from "./api.js";
+import { cutsPage } from "./cuts.js";
 import { empty, fill, h, notify, onChange, sentence } from "./dom.js";
 import { headline, listen, startFeed } from "./feed.js";
 import { button, field, form } from "./forms.js";
@@ -21,6 +22,7 @@ const PAGES = new Map([
   ["live", livePage],
   ["review", reviewPage],
   ["rolls", (signal, id) => (id ? rollPage(signal, id) : historyPage(signal))],
+  ["cuts", cutsPage],
   ["orders", (signal) => (location.hash.includes("?") ? lotPage(location.hash.split("?")[1]) : ordersPage(signal))],
   ["quality", qualityPage],
   ["styles", stylesPage],

@@ -1,6 +1,7 @@
 // The rolls that have run, with a search.
 
 import { get, oneAtATime } from "./api.js";
+import { cutStanding } from "./cuts.js";
 import { choice, empty, fill, h, onChange, table } from "./dom.js";
 import { chip, moment, number, rollName, rollVerdict, terms } from "./format.js";
 import { button } from "./forms.js";
@@ -9,6 +10,7 @@ import { poll } from "./poll.js";
 const PAGE = 50;
 const identity = (roll) => [
   h("a", { href: `#/rolls/${roll.id}` }, rollName(roll)),
+  cutStanding(roll),
   roll.held && chip("Held", ""),
   roll.earlier_numbers.length > 0 && h("small", ` was ${roll.earlier_numbers.join(", ")}`),
 ];

@@ -69,7 +69,8 @@ function drawGaps(context, { gaps }, x, y) {
 
 /**
  * `pick` gets the number of the defect that was clicked, if any, and the place.
- * `show` takes the API's map, and optionally from, to, selected, gained, lost and picture.
+ * `show` takes the API's map, and optionally from, to, selected, gained, lost, picture and overlay,
+ * which paints over the cloth and under the defects.
  */
 export function defectMap(pick) {
   let view = null;
@@ -119,6 +120,7 @@ export function defectMap(pick) {
     for (const tick of along) context.fillRect(Math.round(x(tick * metres)), plot.top, 1, plot.height);
     for (const tick of across) context.fillRect(plot.left, Math.round(y(tick * mm)), plot.width, 1);
     drawGaps(context, map, x, y);
+    view.overlay?.(context, x, plot);
 
     const least = font * (map.marks.length + gained.length > 300 ? 0.45 : 0.9);
     const draw = ([id, position, centre, length, breadth, name, counts], isGained) => {
@@ -176,5 +178,5 @@ export function defectMap(pick) {
     redraw();
   }
 
-  return { element, legend, show };
+  return { element, legend, show, redraw };
 }

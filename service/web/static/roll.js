@@ -1,6 +1,7 @@
 // One roll: its grade, its map and its certificates.
 
 import { bitmap, get, oneAtATime, quietly, send, url } from "./api.js";
+import { cutStanding } from "./cuts.js";
 import { empty, facts, fill, h, onChange, panel, sentence, table } from "./dom.js";
 import {
   QUALITIES,
@@ -152,9 +153,10 @@ export async function rollPage(signal, id) {
   const hold = button("", () => change({ held: !header.held }), ".operator");
   const review = h("a.button", { href: `#/review/${id}` });
   const download = certificateLink(id, "", "pdf", null, ".button.primary");
+  const cutting = h("div.tools");
   const rename = () => askToRename({ number: header.number, lot: header.lot }, change);
   const assign = () => askForOrigin("Whom it is for, and where it was woven", ORDER_NOTE, header, change);
-  fill(actions, signing, button("Rename", rename, ".operator"), button("Order", assign, ".operator"), hold, review, download);
+  fill(actions, signing, button("Rename", rename, ".operator"), button("Order", assign, ".operator"), hold, cutting, review, download);
   const showLabels = onChange((labels) => [hold, review, download].map((control, at) => fill(control, labels[at])));
   const showCertificates = onChange((issued) => fill(certificates, certificateTable(id, ...issued)));
   const loadCertificates = async () => showCertificates([header.state === "ended", await get(`${path}/certificates`)]);
@@ -163,6 +165,13 @@ export async function rollPage(signal, id) {
     fill(gaps, list);
     fill(gapTools, tool);
   });
+  const showCutting = onChange(([state, whole, standing]) =>
+    fill(
+      cutting,
+      state === "ended" && h("a.button", { href: `#/cuts/${whole ?? id}` }, whole ? "Cut plan" : "Cut"),
+      standing === "current" && h("a.button", { href: url(`${path}/label`), download: true }, "Label"),
+    ),
+  );
   const showSigning = onChange((overrides) => fill(signing, overruled(id, overrides, load)));
   const loadRepeats = oneAtATime(async () => {
     repeats.title = repeatText(await get(`${path}/repeats`), words);
@@ -178,6 +187,7 @@ export async function rollPage(signal, id) {
       title,
       h("h1", "Roll ", rollName(header)),
       state !== "ended" && rollVerdict(header),
+      cutStanding(header),
       earlier.length > 0 && h("small", `was ${earlier.join(", ")}`),
     );
     showLabels([
@@ -187,6 +197,7 @@ export async function rollPage(signal, id) {
     ]);
     fill(grading, outcome(roll, words));
     showGaps([record.gaps, header.units]);
+    showCutting([state, header.cut_from, header.piece]);
     showSigning(roll.overrides);
     loadRepeats().catch(quietly);
     await Promise.all([showMap(), loadCertificates()]);

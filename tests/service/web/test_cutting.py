@@ -1,0 +1,129 @@
+import csv
+import io
+import json
+import subprocess
+
+import numpy as np
+import pytest
+
+from weftscan.service.model import Box, Gap, Origin
+from weftscan.service.reports.label import labels
+from weftscan.service.storage import documents, lots
+from weftscan.service.storage.review import reviewed_crops
+from weftscan.service.storage.sign_offs import close_gaps
+
+ROLL = "/api/rolls/2"
+SETTINGS = {"least": 30, "most": 80}
+
+
+@pytest.fixture
+def batch(stocked, store, loom):
+    """Roll 2: 200 m with a hole at 70 m, a gap that was inspected by hand, and a bad stretch from 150 to 160 m."""
+    bad = [loom.defect(10 + metre, 150_100 + 1000 * metre, lines=300, name="stain") for metre in range(10)]
+    spots = loom.defect(1, 5000), loom.defect(2, 100_000, lines=100), loom.defect(4, 110_000)
+    defects = *spots, loom.defect(3, 70_020, name="hole"), *bad
+    gap = Gap(Box(0, 90_000, 1600, 500), "blurred")
+    origin = Origin(order="O-7", customer="=Blue & Co")
+    roll_id = loom.roll(store, *defects, metres=200, number="B-7", lot="L1", gaps=[gap], origin=origin)
+    close_gaps(store, roll_id, [1], "inspected by hand", "the inspector")
+    return roll_id
+
+
+def accept(client, **more):
+    return client.put(f"{ROLL}/cut-plan", json={"settings": SETTINGS} | more)
+
+
+def scanned(pdf, folder):
+    """What a barcode reader reads on each page, printed as coarsely as a label printer does."""
+    (folder / "label.pdf").write_bytes(pdf)
+    subprocess.run(["pdftoppm", "-r", "203", "-gray", "label.pdf", "page"], cwd=folder, check=True)
+    pages = sorted(folder.glob("page-*"))
+    read = subprocess.run(["zbarimg", "-q", "--raw", "--nodbus", *pages], capture_output=True, check=True).stdout
+    for page in pages:
+        page.unlink()
+    return read.decode().splitlines()
+
+
+def test_accepted_pieces_are_rolls_of_their_own_and_count_once(batch, client, store):
+    client.put(f"{ROLL}/defects/4/review", json={"review": "dismissed"}).raise_for_status()
+    counts, crops = store.statistics(), list(reviewed_crops(store))
+    plan = accept(client, cuts=[70, 70.1, 140]).json()
+    assert [(piece["quality"], piece["number"]) for piece in plan["pieces"]] == [
+        *(("first", "B-7-P1"), ("waste", None), ("first", "B-7-P2"), ("second", "B-7-P3")),
+    ]
+    assert accept(client, cuts=[70, 70.1, 140]).json() == plan
+    piece = plan["pieces"][2]
+    record = client.get(f"/api/rolls/{piece['id']}/certificate?format=json").json()
+    assert (record["length_m"], record["grade"], record["by_hand_m"]) == (69.9, piece["grade"], 0.5)
+    assert [(each["position_m"], each["review"]) for each in record["defects"]] == [(29.9, None), (39.9, "dismissed")]
+    assert (record["roll"]["order"], record["roll"]["cut_from"]["parts_m"]) == ("O-7", [[70.1, 140]])
+    own, original = store.picture(piece["id"], 2), store.picture(batch, 2)
+    assert own.line == original.line - 70_100 and np.array_equal(own.pixels, original.pixels)
+    assert documents.next_export(store) == (piece["id"], 1)
+    assert (store.statistics(), list(reviewed_crops(store))) == (counts, crops)
+    assert lots.select(store, lots.Selection(lot="L1"))[0] == [each["id"] for each in plan["pieces"] if each["id"]]
+
+    client.delete(f"{ROLL}/cut-plan").raise_for_status()
+    assert lots.select(store, lots.Selection(lot="L1"))[0] == [batch]
+    assert "WITHDRAWN" in client.get(f"/api/rolls/{piece['id']}/certificate?format=html").text
+
+
+def test_a_later_review_makes_the_plan_stale_until_another_is_accepted(batch, client):
+    seen = client.post(f"{ROLL}/cut-plan/trial", json={"settings": SETTINGS}).json()
+    first = accept(client, changes=seen["changes"]).json()["pieces"][0]
+    client.put(f"{ROLL}/defects/3/review", json={"review": "dismissed"}).raise_for_status()
+    assert client.get(f"{ROLL}/cut-plan").json()["plan"]["accepted"]["standing"] == "stale"
+    assert client.get(f"/api/rolls/{first['id']}/header").json()["piece"] == "stale"
+    for path in (f"/api/rolls/{first['id']}/label", f"{ROLL}/cut-plan/labels", f"{ROLL}/cut-plan/table"):
+        assert client.get(path).status_code == 409
+    assert accept(client, changes=seen["changes"]).status_code == 409
+    again = accept(client).json()
+    assert again["accepted"]["standing"] == "current" and again["first"] > seen["first"]
+    assert again["pieces"][0]["number"] not in ("B-7-P1", "B-7-P2", "B-7-P3")
+    assert client.get(f"/api/rolls/{first['id']}/header").json()["piece"] == "withdrawn"
+    assert client.post(f"/api/rolls/{first['id']}/cut-plan/trial", json={"settings": SETTINGS}).status_code == 400
+
+
+def test_a_splice_is_a_seam_in_its_piece_and_two_stops_from_either_end(batch, client, store):
+    plan = accept(client, settings=SETTINGS | {"splices": 1}, cuts=[40, 70, 70.1, 105, 150], splices=[70]).json()
+    spliced = store.roll(plan["pieces"][1]["id"])
+    assert (spliced.lines, plan["pieces"][1]["grade"]["seams"]) == (64_900, 1)
+    assert [(entry.name, entry.box.line) for entry in spliced.entries] == [("seam", 30_000), ("spot", 59_900)]
+
+    def stops(**query):
+        text = client.get(f"{ROLL}/cut-plan/table", params={"format": "csv"} | query).content.decode("utf-8-sig")
+        return [(row["kind"], float(row["at"])) for row in csv.DictReader(io.StringIO(text))]
+
+    cuts = [("cut", 40), ("cut", 70), ("cut", 70.1), ("cut", 105), ("cut", 150)]
+    assert stops(mend_from=5) == cuts
+    assert stops()[:6] == [("mend", 5), *cuts[:3], ("mend", 100), ("cut", 105)]
+    backwards = [("cut", 50), ("cut", 95), ("mend", 99.9), ("cut", 129.9), ("cut", 130), ("cut", 160)]
+    assert stops(begin_at="end", mend_from=2)[10:] == backwards
+
+    assert client.put("/api/rewinding", json={"roll_id": batch, "mend_from": 5}).json()["next_stop"]["at_m"] == 40
+    assert client.post("/api/rewinding/done", json={"number": 2}).status_code == 409
+    for _ in range(2):
+        stop = client.post("/api/rewinding/done", json={"number": 1}).json()["next_stop"]
+        assert (stop["number"], stop["at_m"], stop["left"]) == (2, 70, 4)
+    accept(client)
+    assert client.get("/api/rewinding").json() == {"next_stop": None}
+
+
+@pytest.mark.system
+def test_the_command_plans_a_list_as_it_plans_the_stored_roll(batch, store, weftscan, tmp_path):
+    lengths = "--least", 30, "--most", 80, "--json"
+    files = "--table", tmp_path / "stops.pdf", "--labels", tmp_path / "labels.pdf"
+    stored = json.loads(weftscan("cut", "B-7", *lengths, "--accept", *files, "--data", store.data).stdout)
+    rows = [f"{entry.box.line / 1000};{entry.box.lines};10;{entry.name}" for entry in store.entries(batch)]
+    (tmp_path / "list.csv").write_text("\n".join(["Position;Length;Width;Class", *rows]))
+    size = "--length", 200, "--width", 1500, "--units", "metric"
+    listed = json.loads(weftscan("cut", tmp_path / "list.csv", *size, *lengths).stdout)
+    assert (listed["cuts"], listed["gain"]) == (stored["cuts"], stored["gain"]) and listed["gain"] > 0
+    assert all((tmp_path / name).read_bytes().startswith(b"%PDF") for name in ("stops.pdf", "labels.pdf"))
+
+
+@pytest.mark.system
+def test_a_barcode_reader_reads_any_roll_number(store, loom, tmp_path):
+    numbers = ["7", "B-2027-0001234-P12", "a (01) b/c", "Rolle-Größe 3", "布料-12", "x" * 200]
+    ids = [loom.roll(store, number=number, metres=2) for number in numbers]
+    assert scanned(labels(store, ids, "all")[1], tmp_path) == numbers
