@@ -15,7 +15,10 @@ from weftscan.service.cutting.search import Search
 from weftscan.service.cutting.settings import CutSettings
 from weftscan.service.cutting.slicing import Slicer
 from weftscan.service.cutting.spans import Span, SpanIndex
+from weftscan.service.grading.coverage import measure
 from weftscan.service.grading.grade import Grade, grade_roll
+from weftscan.service.grading.marks import is_running
+from weftscan.service.grading.off_limits import measured_marks
 from weftscan.service.grading.roll import Roll
 from weftscan.service.grading.rules import UNITS
 
@@ -110,8 +113,12 @@ class Planner:
             return CutPiece(parts, "waste", None, (f"to cut out: {', '.join(causes)}",))
         if length < settings.least - slack:
             return CutPiece(parts, "waste", None, (f"shorter than {settings.least:g} {unit}",))
-        grade = grade_roll(self._slicer.piece(parts).roll)
+        piece = self._slicer.piece(parts).roll
+        grade = grade_roll(piece)
         reasons, shortest = list(grade.reasons), settings.least_part(rules)
+        if not reasons and piece.measured and "running" in settings.chosen:
+            runs = {mark.name for mark in measured_marks(measure(piece), rules) if is_running(mark, rules)}
+            reasons += (f"{name} runs for more than 1 {unit}" for name in sorted(runs))
         if length > settings.most + slack:
             reasons.append(f"longer than {settings.most:g} {unit}")
         if len(parts) - 1 > settings.splices:

@@ -35,7 +35,6 @@ def placed_marks(roll: Roll) -> list[Placed]:
 
 
 def must_go(mark: Mark, rules: Rules, chosen: frozenset[str]) -> bool:
-    """`chosen` holds the settings' words and classes, in lower case."""
     name = mark.name.casefold()
     return (
         (name in chosen and name not in CUT_OUT)
@@ -47,7 +46,7 @@ def must_go(mark: Mark, rules: Rules, chosen: frozenset[str]) -> bool:
 
 def find_removals(roll: Roll, settings: CutSettings) -> tuple[list[Removal], list[Placed]]:
     """The lengths to cut out, with their margins, and the marks that stay."""
-    chosen, margin = frozenset(map(str.casefold, settings.cut_out)), round(lines_in(settings.margin, roll))
+    chosen, margin = settings.chosen, round(lines_in(settings.margin, roll))
     found, staying = list(_gaps(roll, "gaps" in chosen)), []
     for each in placed_marks(roll):
         if must_go(each.mark, roll.rules, chosen):

@@ -47,6 +47,11 @@ class CutSettings:
                 "give a finer step or a wider range"
             )
 
+    @property
+    def chosen(self) -> frozenset[str]:
+        """What is to be cut out, in lower case."""
+        return frozenset(map(str.casefold, self.cut_out))
+
     def least_part(self, rules: Rules) -> float:
         """Unless it is given, it is what the rules ask of cloth beside a seam."""
         usual = max(rules.shortest_piece or 0, rules.shortest_end_piece or 0) or USUAL_PART

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from weftscan.service.cutting.spans import Span, SpanIndex
-from weftscan.service.grading.coverage import measured_between
 from weftscan.service.grading.marks import is_running, mark_of
 from weftscan.service.grading.roll import Closure, Entry, Roll, Stretch
 from weftscan.service.model import Box, DefectKind, Gap, Metre
@@ -24,6 +23,10 @@ def _span(item: Entry | Gap) -> Span:
     return item.box.line, item.box.end_line
 
 
+def metre_span(metre: Metre, roll: Roll) -> Span:
+    return round(metre.start_m / roll.metres(1)), round(metre.end_m / roll.metres(1))
+
+
 def _clipped(box: Box, part: Span, shift: int) -> Box:
     line, end_line = max(box.line, part[0]), min(box.end_line, part[1])
     return Box(box.x, line + shift, box.width, end_line - line)
@@ -34,6 +37,7 @@ class Slicer:
         self.roll = roll
         self._entries, self._gaps = SpanIndex(roll.entries, _span), SpanIndex(roll.gaps, _span)
         self._stretches = SpanIndex(roll.stretches, lambda stretch: (stretch.line, stretch.end_line))
+        self._metres = SpanIndex(roll.measured, lambda metre: metre_span(metre, roll))
         numbers = [0, *(entry.number for entry in roll.entries)]
         self._lowest, self._highest = min(numbers), max(numbers)
 
@@ -68,8 +72,9 @@ class Slicer:
                 gaps.append(replace(gap, box=_clipped(gap.box, part, shift)))
                 if gap in roll.closures:
                     closures[gaps[-1]] = roll.closures[gap]
-            offset_m = roll.metres(lines)
-            measured += (replace(own, start_m=own.start_m + offset_m) for own in measured_between(roll, *part))
+            for metre in self._metres.within(*part):
+                start, end = (min(max(own, line), end_line) for own in metre_span(metre, roll))
+                measured.append(replace(metre, start_m=roll.metres(start + shift), length_m=roll.metres(end - start)))
             lines += end_line - line
         own = replace(
             roll,

@@ -80,7 +80,7 @@ def _width(roll: Roll, stretch: Stretch, start: int, end: int) -> Width:
     return Width(roll.metres(start), roll.metres(end), (width_px - left - right) * mm_per_px, under_taught, in_view)
 
 
-def measured_between(roll: Roll, line: int, end_line: int) -> tuple[Metre, ...]:
+def _measured(roll: Roll, line: int, end_line: int) -> tuple[Metre, ...]:
     """A metre belongs to the piece that holds its middle, unless that was cut out."""
     from_m, to_m, metres = roll.metres(line), roll.metres(end_line), []
     first = bisect_right(roll.measured, from_m, key=lambda metre: metre.end_m)
@@ -132,5 +132,5 @@ def measure(roll: Roll, line: int = 0, end_line: int | None = None) -> Cloth:
         cut_out_m=roll.metres(cut_lines),
         cuts_m=tuple((roll.metres(start - line), roll.metres(end - line)) for start, end in cuts),
         bare_ends_m=(roll.metres(filled[0][0] - line), roll.metres(end_line - filled[-1][1])) if filled else (0, 0),
-        measured=measured_between(roll, line, end_line),
+        measured=_measured(roll, line, end_line),
     )

@@ -11,6 +11,7 @@ from weftscan.service.cutting.slicing import Slice
 from weftscan.service.cutting.spans import Span
 from weftscan.service.grading.grade import Grade
 from weftscan.service.grading.roll import CUT
+from weftscan.service.storage.metre_log import put_metres
 from weftscan.service.storage.roll_row import RollRow
 from weftscan.service.storage.store import Standing, Store, storable
 from weftscan.service.storage.writer import put_entry, put_gap, put_stretch
@@ -130,6 +131,7 @@ def _insert(store: Store, whole_id: int, piece: NewPiece, number: str) -> int:
     for gap, closure in roll.closures.items():
         values = piece_id, *astuple(gap.box), gap.cause, gap.length_known, *astuple(closure)
         db.execute("INSERT INTO closures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+    put_metres(db, piece_id, roll.measured)
     for entry in roll.entries:
         put_entry(db, piece_id, entry)
     _copy_details(store, whole_id, piece_id, piece)

@@ -18,7 +18,7 @@ from weftscan.service.grading.grade import grade
 from weftscan.service.grading.marks import Mark
 from weftscan.service.grading.roll import Closure, Entry, Roll, Stretch, StyleFacts
 from weftscan.service.grading.rules import IMPERIAL, METRIC, UNITS, Rules
-from weftscan.service.model import Box, Gap
+from weftscan.service.model import Box, Gap, Metre
 
 SEEDS = int(os.environ.get("WEFTSCAN_CUT_SEEDS", 25))
 
@@ -143,6 +143,15 @@ def test_the_plan_equals_an_exhaustive_search_that_knows_only_grade(seed):
     assert all(is_first(*piece) for piece in firsts)
 
 
+def random_metres(chance, count):
+    shade, bow, metres = 1.0, 0.0, []
+    for start in range(count):
+        shade = chance.choices([shade, 1, 0.9, 0.82, 0.75], [25, 3, 1, 1, 1])[0]
+        bow = chance.choices([bow, 0, 3, None], [4, 4, 1, 1])[0]
+        metres.append(Metre(start, shade=(shade,) * 3, shade_graded=chance.random() < 0.95, bow_percent=bow))
+    return tuple(metres)
+
+
 def random_roll(chance):
     """As a line stores one: with bare ends, wandering and narrow edges, gaps, and reviews. A line is a millimetre."""
     rules = replace(random_rules(chance), edge_margin=chance.choice([0, 20]), gap_allowance_percent=2)
@@ -163,8 +172,12 @@ def random_roll(chance):
         for line in sorted(chance.sample(range(head, lines - 300), chance.randint(0, 2)))
     ]
     closures = {gap: Closure(chance.choice(["cut out", "inspected by hand"]), "", 0) for gap in gaps[1:]}
+    measured = random_metres(chance, lines // 1000) if chance.random() < 0.5 else ()
+    rules = replace(rules, bow_percent=2, shade_along_percent=16, shade_off_style_percent=20)
     style = StyleFacts("twill", 1, Scale(1, 1), width_mm=1500)
-    return Roll(style, lines, tuple(stretches), tuple(gaps), tuple(entries), rules, closures=closures)
+    return Roll(
+        style, lines, tuple(stretches), tuple(gaps), tuple(entries), rules, measured=measured, closures=closures
+    )
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
