@@ -5,10 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from weftscan.service.grading.rules import METRIC
+from weftscan.service.model import Metre
 from weftscan.service.reports.lot import report_lot
-from weftscan.service.reports.lot_sheet import lot_document
+from weftscan.service.reports.lot_sheet import lot_document, lot_text
 from weftscan.service.reports.shade_groups import Shaded, group_by_shade
 from weftscan.service.storage.lots import Selection, known_lots
+from weftscan.service.storage.metre_log import put_metres
 from weftscan.service.storage.orders import Orders
 from weftscan.service.storage.store import NotFound
 
@@ -61,3 +63,18 @@ def test_every_roll_is_in_one_group_no_wider_than_the_step(shades):
     assert sorted(each for group in groups for each in group.rolls) == list(range(len(shades)))
     assert all(max(own) - min(own) <= 0.02001 for own in ([shades[each] for each in g.rolls] for g in groups))
     assert len({group.name for group in groups}) == len(groups)
+
+
+def test_stored_rolls_are_listed_by_their_shade(store, weave):
+    for number, shade in (("light", 1.05), ("dark", 0.96), ("lighter", 1.06), ("unmeasured", None)):
+        metres = [Metre(start, shade=(shade,) * 3, shade_graded=True) for start in range(20) if shade]
+        put_metres(store.db, weave(number, 0), metres)
+    report = report_lot(store, Selection("7"))
+    assert [(roll.shade, roll.shade_group) for roll in report.rolls] == [
+        (1.05, "B"),
+        (0.96, "A"),
+        (1.06, "B"),
+        (None, None),
+    ]
+    assert "105.0% to 106.0%" in lot_text(report)
+    assert len(report_lot(store, Selection("7"), shade_step=10).shades) == 1
