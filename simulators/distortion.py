@@ -48,9 +48,15 @@ def turned(across: Floats, along: Floats, angle: float) -> tuple[Floats, Floats]
 
 
 class Distortion:
-    def __init__(self, random: np.random.Generator, view_px: int, aspect: float) -> None:
-        """`aspect` is the length of a line over the width of a pixel."""
+    def __init__(
+        self, random: np.random.Generator, view_px: int, aspect: float, skew: float = 0, bow_a_px: float = 0
+    ) -> None:
+        """`aspect` is the length of a line over the width of a pixel.
+
+        At d pixels right of the view's middle, a pick lies a further skew * d - bow_a_px * d² along.
+        """
         self.aspect = aspect
+        self._middle, self._added_skew, self._bow_a_px = view_px / 2, skew, bow_a_px
         wander, width_change = (min(view_px / 800, 14), np.inf, 30_000), (view_px / 6000, 25_000, 20_000)
         warping = (1.2, 1200, 1200), (0.2, 220, 220)
         self._across = Waves(random, wander, width_change, *warping)
@@ -58,14 +64,18 @@ class Distortion:
         self._along = Waves(random, tension, bow, *warping)
         self._skew = random.choice([-1, 1]) * random.uniform(0.001, 0.004)
 
+    def _lag(self, x: Floats) -> Floats:
+        apart = x - self._middle
+        return np.asarray(self._skew * x - apart * (self._added_skew - self._bow_a_px * apart))
+
     def cloth_at(self, x: ArrayLike, lines: ArrayLike) -> tuple[Floats, Floats]:
         """u and v at every line (rows) and web column."""
         x, y = np.atleast_1d(x), np.atleast_1d(lines) * self.aspect
-        return x + self._across.grid(x, y), y[:, None] + self._skew * x + self._along.grid(x, y)
+        return x + self._across.grid(x, y), y[:, None] + self._lag(x) + self._along.grid(x, y)
 
     def web_at(self, u: ArrayLike, v: ArrayLike) -> tuple[Floats, Floats]:
         """The web columns and lines where points of the cloth are seen."""
         x, y = u, v = np.asarray(u, float), np.asarray(v, float)
         for _ in range(3):
-            x, y = u - self._across.at(x, y), v - self._skew * x - self._along.at(x, y)
+            x, y = u - self._across.at(x, y), v - self._lag(x) - self._along.at(x, y)
         return x, y / self.aspect

@@ -17,6 +17,10 @@ PROBE_PX = 16
 SURE_PX = 64  # a probe this far from a cut speaks for its neighbours, even with the longest lines and raggedest cut
 
 
+def cloth_px(spec: RollSpec, view_px: int) -> float:
+    return spec.width_mm / MM_PER_PX if spec.width_mm else CLOTH_SHARE * view_px
+
+
 @dataclass(frozen=True)
 class Torn:
     """A strip that is missing from one edge. It starts at `v` and widens to `depth_px` over `over_px`."""
@@ -49,7 +53,7 @@ class _End:
 class Outline:
     def __init__(self, spec: RollSpec, distortion: Distortion, view_px: int, random: np.random.Generator) -> None:
         self._distortion, self._lines_a_metre = distortion, 1000 / spec.mm_per_line
-        self._width_px = spec.width_mm / MM_PER_PX if spec.width_mm else CLOTH_SHARE * view_px
+        self._width_px = cloth_px(spec, view_px)
         self.edges = (view_px - self._width_px) / 2, (view_px + self._width_px) / 2  # their u
         self.torn = [self._torn(edge) for edge in spec.torn_edge]
         ends = [self._end(end, inward) for end, inward in ((spec.head, 1), (spec.tail, -1)) if end]

@@ -1,5 +1,6 @@
 """A simulated roll as a source, made strip by strip in constant memory."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,6 +26,15 @@ class SimulatedRoll:
     def truth(self) -> list[dict[str, Any]]:
         """The planted defects in cloth order: `class`, `box_px` in the stitched web, `size_mm` and `strength`."""
         return [planted.truth() for planted in self.web.planting.all]
+
+    @property
+    def metres(self) -> list[dict[str, Any]]:
+        """Each metre's true width, skew, bow and density, and the `grey` of its thirds."""
+        a_metre = 1000 / self._spec.mm_per_line
+        return [
+            {"start_m": float(start)} | self.web.measured(start * a_metre, min((start + 1) * a_metre, self.lines))
+            for start in range(math.ceil(round(self.lines / a_metre, 3)))
+        ]
 
     def strips(self, from_line: int = 0, scene: Scene | None = None) -> Iterator[Strip]:
         """A `scene` lies under the cameras in place of the cloth."""

@@ -121,6 +121,15 @@ class Blind(Compound):
         return self
 
 
+class Shade(Compound):
+    FORM = "KIND@PERCENT[,FROM_M..TO_M]"
+    LEAD, IN_ORDER = "kind", ("percent", "along_m")
+
+    kind: Literal["band", "along", "across", "barre", "lamp", "fade"]
+    percent: float = Field(ge=-90, le=100)
+    along_m: Range = (0, None)
+
+
 def _background(given: Any) -> Any:
     if isinstance(given, str) and given in BACKGROUND_GREYS:
         return given
@@ -146,6 +155,9 @@ class RollSpec(BaseModel):
     nuisance: float = Field(default=1, ge=0, le=2)
     brightness: float = Field(default=1, ge=0.1, le=2)
     stretch: float = Field(default=1, ge=0.8, le=1.25)
+    skew: float = Field(default=0, ge=-10, le=10)
+    bow: float = Field(default=0, ge=-4, le=4)
+    shade: tuple[Shade, ...] = Field(default=(), max_length=100)
     width_mm: float | None = Field(default=None, ge=50)
     torn_edge: tuple[TornEdge, ...] = ()
     head: ClothEnd | None = None
@@ -178,7 +190,7 @@ class RollSpec(BaseModel):
         settings: dict[str, Any] = {"fabric": fabric}
         with refusing(text):
             for key, value in parse_qsl(query, keep_blank_values=True):
-                if key in ("plant", "torn_edge", "blind"):
+                if key in ("plant", "torn_edge", "blind", "shade"):
                     settings.setdefault(key, []).append(value)
                 else:
                     settings[key] = value.split(",") if key in ("classes", "seam_m") else value

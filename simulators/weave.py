@@ -135,6 +135,7 @@ class Weave:
         self._grey, self.grain = made.grey * brightness, GRAIN_A_YARN_SPREAD * made.yarn_spread
         self._distortion, self._repeat, self._yarn = distortion, _repeat(fabric), _yarn() * np.float32(made.yarn_spread)
         repeat_px = np.array(made.repeat_px) * (stretch**-0.5, stretch)  # cloth pulled longer gets narrower
+        self.yarns_a_px = made.yarns / repeat_px  # ends, picks
         per_px = np.round(TABLE * 65536 / repeat_px)
         self._rates = np.concatenate([per_px, per_px * made.yarns / TABLE]).astype(np.int64)
         self._salt = int(random.integers(1 << 30))

@@ -1,6 +1,6 @@
 """What lies under the cameras: cloth with its selvedges and defects, on a background."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,9 @@ from weftscan.simulators.ink import Ink
 from weftscan.simulators.ink_faults import PAINT, Inked
 from weftscan.simulators.nuisance.fraying import Fraying
 from weftscan.simulators.nuisance.surface import Surface
-from weftscan.simulators.outline import Outline
+from weftscan.simulators.outline import Outline, cloth_px
 from weftscan.simulators.planting import Planted, Planting
+from weftscan.simulators.shading import Shading
 from weftscan.simulators.spec import MM_PER_PX, RollSpec
 from weftscan.simulators.weave import Light, Weave
 
@@ -39,10 +40,12 @@ class Web:
         """`texture` takes the place of the woven fabric."""
         random = np.random.default_rng(spec.seed)
         distortion_random, weave_random, edge_random, defect_random, cut_random = random.spawn(5)
-        self._distortion = Distortion(distortion_random, view_px, spec.mm_per_line / MM_PER_PX)
+        lie = spec.skew / 100, 4 * spec.bow / 100 / cloth_px(spec, view_px)
+        self._distortion = Distortion(distortion_random, view_px, spec.mm_per_line / MM_PER_PX, *lie)
         self._texture = texture or Weave(spec.fabric, self._distortion, weave_random, spec.brightness, spec.stretch)
         self._outline = Outline(spec, self._distortion, view_px, cut_random)
         self._edges = self._outline.edges
+        self._dye, self._lamp = Shading(spec, self._edges, lamp=False), Shading(spec, self._edges, lamp=True)
         self._selvedge_px = 48 + 8 * (sum(spec.fabric.encode()) % 6)  # a trait of the fabric, not of the roll
         self._fringe = Waves(edge_random, (1, 900, 160), (0.6, 900, 9))
         self._background_grey, self._textured = spec.background_grey, spec.background == "textured"
@@ -71,13 +74,37 @@ class Web:
             if layer is Layer.INK:
                 if self._ink:
                     light *= self._ink.gain(inks)
+                self._dye.apply(light, x, line)
                 if self._surface:
                     light = self._surface.painted(light, x, line)
                 self._finish_edge(light, x, line, self._edges[0], 1)
                 self._finish_edge(light, x, line, self._edges[1], -1)
         if (cover := self._outline.cover(x, line, width, lines)) is not None:
             light += (self._behind(x, line, light.shape) - light) * (1 - cover)
+        self._lamp.apply(light, x, line)
         return light
+
+    def measured(self, line: float, end_line: float) -> dict[str, Any]:
+        """The truth about these lines, as if the cloth were whole and under the usual light."""
+        distortion, (left, right), lines = self._distortion, self._edges, np.linspace(line, end_line, 65)
+        middles, columns = (lines[1:] + lines[:-1]) / 2, np.linspace(left, right, 97)[1::2].astype(np.int64)
+        v = distortion.cloth_at(columns, lines)[1]
+        x, y = distortion.web_at(*np.meshgrid([left, (left + right) / 2, right], (v[1:] + v[:-1]).mean(axis=1) / 2))
+        width_px, (first, middle, last) = (x[:, 2] - x[:, 0]).mean(), y.mean(axis=0) * distortion.aspect
+        rows = middles.astype(np.int64)
+        dye = self._dye.gain(columns, np.arange(int(line), int(end_line) + 1, 8)).mean(axis=0)
+        greys = self._texture.grey(columns, rows).mean(axis=0) * dye
+        ends, picks = self._texture.yarns_a_px if isinstance(self._texture, Weave) else (np.nan, np.nan)
+        picks *= (v[-1] - v[0]).mean() / ((end_line - line) * distortion.aspect)
+        values = {
+            "width_mm": width_px * MM_PER_PX,
+            "skew_percent": 100 * (last - first) / width_px,
+            "bow_percent": 100 * (middle - (first + last) / 2) / width_px,
+            "picks_per_cm": 10 * picks / MM_PER_PX,
+            "ends_per_cm": 10 * ends * (right - left) / width_px / MM_PER_PX,
+        }
+        thirds = [round(float(third.mean()), 2) for third in np.split(greys, 3)]
+        return {"grey": thirds} | {key: round(float(own), 3) if own == own else None for key, own in values.items()}
 
     def _behind(self, x: int, line: int, shape: tuple[int, ...]) -> Light:
         grey = np.float32(self._background_grey)

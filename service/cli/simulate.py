@@ -53,5 +53,6 @@ def command(
                 roll.strips(), "Weaving", strips, console=console, transient=True, disable=not console.is_terminal
             ):
                 writer.add(strip)
-        write_atomically(out / "truth.json", json.dumps({"defects": roll.truth}).encode())  # only of a whole roll
+        truth = {"defects": roll.truth, "metres": roll.metres}
+        write_atomically(out / "truth.json", json.dumps(truth).encode())  # only of a whole roll
     typer.echo(f"{out}: {spec.length_m:g} m, {size / 1e6:.0f} MB, defects: {len(roll.truth)}")
