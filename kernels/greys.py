@@ -6,6 +6,7 @@ from weftscan.kernels.jit import F32, F64, U8, kernel
 
 CELL = 8  # as in shading.py
 SAMPLED_ROWS = (1, 4)  # of each cell
+COVERED = 0.7  # a fringe hides less of the background than this, and so is not part of the width
 
 
 @kernel
@@ -50,12 +51,30 @@ def lane_rows(pixels: U8, usable: U8, first: int, end: int, lanes: int, width: i
 
 
 @kernel
-def column_median(pixels: U8, x: int, end_x: int) -> float:
-    """The median, over these columns, of the mean of every third row."""
+def column_means(pixels: U8, x: int, end_x: int) -> F64:
+    """Of every third row."""
     sums = np.zeros(end_x - x, np.uint32)
     for y in range(0, len(pixels), 3):
         run = pixels[y, x:end_x]
         for i in range(len(run)):
             sums[i] += run[i]
-    sums.sort()
-    return float(sums[len(sums) // 2]) / ((len(pixels) + 2) // 3)
+    return sums / ((len(pixels) + 2) // 3)
+
+
+@kernel
+def edge_place(greys: F64, least: float) -> float:
+    """Where column means that begin on the background reach the cloth. NaN if they change by under `least`.
+
+    That is COVERED of the way to the grey of the cloth's rim, which is sought again just inside each guess.
+    """
+    outside, rim, share, place = greys[:CELL].mean(), greys[-2 * CELL : -CELL].mean(), 0.4, np.nan
+    for _ in range(4):
+        if abs(rim - outside) < least:
+            break
+        shares = (greys - outside) / (rim - outside)
+        i = CELL + int(np.argmax(shares[CELL:-CELL] >= share))
+        if not shares[i - 1] < share <= shares[i]:
+            break
+        place = i - 0.5 + (share - shares[i - 1]) / (shares[i] - shares[i - 1])
+        rim, share = greys[i + 3 : i + 7].mean(), COVERED
+    return place

@@ -9,8 +9,8 @@ import numpy as np
 from weftscan.kernels.jit import F32, U8, kernel, loop
 
 SIDE = 128  # of a patch, in px
-STEEPEST = 0.25  # the slope of a pick
-RIDGE_ROWS = (6, 46)  # lower rows hold the light's unevenness, and higher ones aliases
+STEEPEST, STEEPEST_ENDS = 0.25, 0.03  # the slope of a pick, and of an end
+RIDGE_ROWS = (12, 62)  # lower rows are crossed by the ridge of the other yarns
 RIDGE_STEPS = 25  # slopes on each side of 0
 LEAST_RISE = 12.0  # of a peak over the power round it; noise alone seldom gives half of that
 
@@ -92,17 +92,18 @@ def peak(power: F32, across: tuple[float, float], along: tuple[float, float]) ->
 
 
 @kernel
-def ridge_slope(power: F32) -> float:
+def ridge_slope(power: F32, of_ends: bool) -> float:
     """The slope s of the picks, from their thick and thin places, whose power lies along fx = -s fy. NaN if too steep.
 
     It maximises the sum over rows of the row's share of power on that line, read through a quadratic B-spline.
+    The ends' slope is the same with x and y exchanged.
     """
     scores = np.zeros(2 * RIDGE_STEPS + 1)
     reach = int(STEEPEST * RIDGE_ROWS[1]) + 2
     row = np.empty(2 * reach + 1)
     for fy in range(*RIDGE_ROWS):
         for fx in range(-reach, reach + 1):
-            row[fx + reach] = np.sqrt(_at(power, fx, fy))
+            row[fx + reach] = np.sqrt(_at(power, fy, fx) if of_ends else _at(power, fx, fy))
         weight = 1 / row.sum()
         for step in range(len(scores)):
             place = reach - (step - RIDGE_STEPS) * (STEEPEST / RIDGE_STEPS) * fy
@@ -144,6 +145,7 @@ def read_patch(power: F32, across: float, along: float, yarns: int, multiple: in
         if rise < LEAST_RISE / 2:
             px, py = np.nan, yarns * ky
     else:
-        py = yarns * ky
-        px = -ridge_slope(power) * py
+        drift = ridge_slope(power, True)  # of the ends, as the cloth wanders
+        py = yarns * (ky + (drift * kx if abs(drift) < STEEPEST_ENDS else 0.0))
+        px = -ridge_slope(power, False) * py
     return -px / py, py / SIDE, abs(yarns * kx - px) / SIDE

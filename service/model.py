@@ -262,6 +262,7 @@ class Reading:
     # For each patch: its place as a share of the cloth's width, the picks' slope in lines a pixel, picks a line and
     # ends a pixel. What it does not show is NaN.
     patches: NDArray[np.float32]
+    width_px: Amount | None = None  # if both edges are in view
     greys: tuple[Amount | None, ...] = (None, None, None)  # of the thirds, as shares of what was taught
     lamps: tuple[Amount | None, ...] = (None, None)  # the background at the left and the right, likewise
     calibrated: bool = False  # both now and in teaching

@@ -30,6 +30,7 @@ COMMANDS = {
     "calibrate": "Calibrate the cameras: sheets, dark, bright, background, target, then length.",
     "rolls": "List the stored rolls, newest first.",
     "report": "Write a roll's certificate as HTML, PDF, CSV and JSON.",
+    "metres": "Print a roll's width, shade, skew, bow and density for each metre, as CSV.",
     "gaps": "List a roll's gaps, or close them as inspected by hand or cut out.",
     "sign": "List the reviews to which a roll owes its grade, or put a name to them.",
     "orders": "Import the ERP's order list, list its orders, or give a roll to one.",

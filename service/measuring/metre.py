@@ -25,7 +25,7 @@ Sample = tuple[Band, Reading]
 
 def summed_up(start_m: float, length_m: float, samples: Sequence[Sample], scale: Scale) -> Metre:
     readings = [reading for _, reading in samples]
-    in_view = [(band.edges[1] - band.edges[0], band.lines) for band, _ in samples if band.edges and all(band.selvedges)]
+    in_view = [(reading.width_px, band.lines) for band, reading in samples if reading.width_px]
     width_px = sum(px * lines for px, lines in in_view) / sum(lines for _, lines in in_view) if in_view else np.nan
     toned = [(band, reading) for band, reading in samples if reading.greys and all(reading.greys)]
     shade, lamp = _shade(toned) if toned else (None, None)

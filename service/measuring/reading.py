@@ -9,6 +9,7 @@ from weftscan.drivers.source import Scale
 from weftscan.kernels.jit import F64, U8
 from weftscan.service.measuring.tone import Tone, bar_contrast, read_tone
 from weftscan.service.measuring.weave import read_patches
+from weftscan.service.measuring.width import read_width
 from weftscan.service.model import Band, Reading, TaughtShade, Tile, Yarns
 
 MOST_TONES = 4096  # about 150 m of teaching cloth
@@ -25,12 +26,14 @@ def read_tile(
         return None
     usable = tile.usable if hidden is None else tile.usable & (hidden == 0).view(np.uint8)
     patches = read_patches(tile, usable, yarns, edges) if yarns else np.empty((0, 4), np.float32)
+    width_px = read_width(tile, edges) if all(tile.band.selvedges) else None
     if shade is None:
-        return Reading(patches)
+        return Reading(patches, width_px)
     tone = read_tone(tile, usable, edges)
     lamps = tone.backgrounds / [grey or np.nan for grey in shade.backgrounds]
     return Reading(
         patches,
+        width_px,
         greys=_numbers(tone.thirds / shade.thirds),
         lamps=_numbers(lamps),
         calibrated=tile.calibrated and shade.calibrated,
@@ -42,7 +45,7 @@ def read_tile(
 def warm_up_reading() -> None:
     """Compile every kernel that `read_tile` can reach, whatever the style."""
     pixels, usable = np.zeros((256, 256), np.uint8), np.ones((32, 32), np.uint8)
-    tile = Tile(Band(0, 256, 256, (64, 256)), pixels, 0, usable, usable[:0])
+    tile = Tile(Band(0, 256, 256, (64, 192), selvedges=(8, 8)), pixels, 0, usable, usable[:0])
     read_tile(tile, None, TaughtShade((1, 1, 1), (1, 1), 0, True), Yarns(0.2, 0.2, 2, 1), None)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from weftscan.kernels.greys import column_median, lane_rows, zone_means
+from weftscan.kernels.greys import column_means, lane_rows, zone_means
 from weftscan.kernels.jit import F32, F64, U8
 from weftscan.kernels.shading import CELL
 from weftscan.service.model import LANES, Tile
@@ -60,8 +60,15 @@ def read_tone(tile: Tile, usable: U8, edges: tuple[int, int]) -> Tone:
 def _background(tile: Tile, x: int, end_x: int) -> float:
     if end_x - x < BACKGROUND_PX[0] or any(box.x < end_x and x < box.end_x for box in tile.missing):
         return np.nan
-    grey = column_median(tile.pixels, x, end_x)
+    grey = float(np.sort(column_means(tile.pixels, x, end_x))[(end_x - x) // 2])
     return grey if READABLE[0] <= grey <= READABLE[1] else np.nan
+
+
+def _spread(greys: F32) -> float:
+    """Between the light and the dark ones, as a share of their mean, once a steady drift is taken off."""
+    along, rare = np.arange(len(greys)) - (len(greys) - 1) / 2, int(BARS * len(greys))
+    level = np.sort(greys - along * (along @ greys) / (along @ along))
+    return float((level[-1 - rare] - level[rare]) / max(greys.mean(), 1))
 
 
 def bar_contrast(rows: Sequence[F32]) -> float | None:
@@ -71,8 +78,7 @@ def bar_contrast(rows: Sequence[F32]) -> float | None:
     """
     contrasts = []
     for stretch in np.array_split(np.concatenate(rows, axis=1), STRETCHES, axis=1):
-        ranked = (np.sort(lane[np.isfinite(lane)]) for lane in stretch)
-        ends = [(lane[(at := int(BARS * len(lane)))], lane[-1 - at]) for lane in ranked if len(lane) >= LEAST_ROWS]
-        if lanes := sorted(2 * (light - dark) / (light + dark + 1) for dark, light in ends):
-            contrasts.append(float(lanes[len(lanes) // 2]))
+        known = (lane[np.isfinite(lane)] for lane in stretch)
+        if lanes := sorted(_spread(lane) for lane in known if len(lane) >= LEAST_ROWS):
+            contrasts.append(lanes[len(lanes) // 2])
     return sorted(contrasts)[(len(contrasts) - 1) // 2] if len(contrasts) > STRETCHES / 2 else None

@@ -10,6 +10,8 @@ from PIL import Image, ImageDraw, ImageFont
 from weftscan.service.classify.crops import crop_of
 from weftscan.service.grading.marks import is_hole
 from weftscan.service.model import Box, DefectKind
+from weftscan.service.reports.plot_drawing import draw_plots
+from weftscan.service.reports.plots import make_plots
 from weftscan.service.reports.schema import (
     DefectReport,
 )
@@ -36,6 +38,7 @@ class Drawings:
     map_png: bytes
     overview_jpeg: bytes | None
     figures: list[Figure]
+    plots_png: bytes | None
 
 
 def _encoded(image: Image.Image, kind: str) -> bytes:
@@ -123,5 +126,7 @@ def _figures(store: Store, sheet: Sheet) -> list[Figure]:
 
 
 def draw_all(store: Store, sheet: Sheet) -> Drawings:
-    roll_id = sheet.record.roll.id
-    return Drawings(_encoded(defect_map(sheet), "PNG"), _overview(store, roll_id), _figures(store, sheet))
+    roll_id, metres = sheet.record.roll.id, sheet.record.metres
+    plots = make_plots(metres, sheet.record.rules.units)
+    plots_png = _encoded(draw_plots(plots, metres, WIDTH, MARGIN), "PNG") if metres else None
+    return Drawings(_encoded(defect_map(sheet), "PNG"), _overview(store, roll_id), _figures(store, sheet), plots_png)

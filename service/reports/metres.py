@@ -2,32 +2,57 @@
 
 import math
 from collections import defaultdict
-from dataclasses import asdict
+from dataclasses import fields, replace
 
-from weftscan.service.grading.coverage import Cloth
+from weftscan.service.grading.coverage import Cloth, measure
 from weftscan.service.grading.off_limits import breach_reasons, find_breaches, judges_shade
 from weftscan.service.grading.roll import Roll
 from weftscan.service.model import Metre
 from weftscan.service.reports.schema import MetreReport
+from weftscan.service.storage.metre_log import stored_metres
+from weftscan.service.storage.store import Store
+lazy from weftscan.service.reports.render import csv_bytes
 
+FIELDS = tuple(each.name for each in fields(Metre))
+THIRDS = ("shade_left", "shade_middle", "shade_right")
 LONGEST_FILLED_M = 100_000  # a longer roll is a jump of the encoder, and lists only the metres that were measured
 
 
-def report_metres(roll: Roll, cloth: Cloth) -> list[MetreReport]:
-    """One for each metre, unless none was measured."""
+def report_metres(roll: Roll, cloth: Cloth, from_m: float = 0) -> list[MetreReport]:
+    """One for each metre that ends after `from_m`, unless none was measured."""
     metres, names = {metre.start_m: metre for metre in roll.measured}, defaultdict[float, set[str]](set)
-    length_m = round(roll.length_m, 3)
+    length_m = round(roll.length_m, 3) if roll.state == "ended" else math.floor(roll.length_m)
     for start in range(math.ceil(length_m) if metres and length_m <= LONGEST_FILLED_M else 0):
         if start not in metres:
             metres[start] = Metre(float(start), round(min(length_m - start, 1.0), 3))
     for breach in find_breaches(cloth.measured, roll.rules):
         for metre in breach.metres:
             names[metre.start_m].add(breach.name)
-    return [report_metre(metres[start], sorted(names[start])) for start in sorted(metres)]
+    return [report_metre(metres[start], sorted(names[start])) for start in sorted(metres) if start + 1 > from_m]
 
 
 def report_metre(metre: Metre, off_limits: list[str]) -> MetreReport:
-    return MetreReport(**asdict(metre), off_limits=off_limits)
+    return MetreReport(**{name: getattr(metre, name) for name in FIELDS}, off_limits=off_limits)
+
+
+def stored_report(store: Store, roll_id: int, from_m: float = 0) -> tuple[Roll, list[MetreReport], list[str]]:
+    """The roll without its defects, its metres, and the notes on them."""
+    with store.transaction(write=False):
+        roll = replace(store.roll(roll_id, entries=False), measured=stored_metres(store.db, roll_id))
+    cloth = measure(roll)
+    return roll, report_metres(roll, cloth, from_m), measurement_notes(roll, cloth)
+
+
+def metres_csv(roll: Roll, metres: list[MetreReport]) -> bytes:
+    """Always metric, as the column names say."""
+    rows = (
+        {"roll": roll.number, "run": roll.run, "off_limits": ", ".join(metre.off_limits)}
+        | metre.model_dump(exclude={"shade", "off_limits"})
+        | dict(zip(THIRDS, metre.shade or (), strict=False))
+        for metre in metres
+    )
+    columns = [column for name in FIELDS for column in (THIRDS if name == "shade" else (name,))]
+    return csv_bytes(("roll", "run", *columns, "off_limits"), rows)
 
 
 def measurement_notes(roll: Roll, cloth: Cloth) -> list[str]:

@@ -181,6 +181,10 @@ def as_pdf(sheet: Sheet, drawings: Drawings) -> bytes:
         pages.rule(x, 85)
         pages.put(label, x, 85, colour=QUIET)
     pages.y += 4
+    if drawings.plots_png:
+        pages.heading("Measurements", 92)
+        pages.paragraph(sheet.plots_note)
+        pages.image(drawings.plots_png)
     if drawings.figures:
         pages.heading("The worst defects", 46)
         pages.album(drawings.figures)

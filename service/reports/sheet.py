@@ -9,6 +9,7 @@ from weftscan.service.grading.grade import Verdict
 from weftscan.service.grading.rules import UNITS
 from weftscan.service.model import ORIGIN
 from weftscan.service.reports.certificate_data import Certificate
+from weftscan.service.reports.plots import NO_COLOUR
 from weftscan.service.reports.rules_text import rules_text
 from weftscan.service.reports.schema import (
     DefectReport,
@@ -62,6 +63,11 @@ def worst_first(defects: list[DefectReport]) -> list[DefectReport]:
 
 
 class Sheet:
+    plots_note = (
+        f"For each metre, on the map's scale, with the median and the range. {NO_COLOUR} It is given as a share of the "
+        "style's. Metres beyond the rules' limits are tinted red."
+    )
+
     def __init__(self, record: Certificate) -> None:
         self.record = record
         self.units = UNITS[record.rules.units]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from weftscan.service.grading.rules import UNITS
+from weftscan.service.reports.plots import make_plots
 from weftscan.service.reports.schema import (
     ClosureReport,
     DefectReport,
@@ -104,7 +105,9 @@ def roll_text(record: RollReport, most: int = 50) -> str:
         f"Piece {piece.start_m:.3f} to {piece.end_m:.3f} m: {piece.grade.verdict} ({score_text(piece.grade)})"
         for piece in record.pieces[:most]
     ]
+    plots = make_plots(record.metres, record.grade.units) if any(m.length_m == 1 for m in record.metres) else []
     lines += [f"  {line}" for line in details]
+    lines += [f"{plot.title.replace('Shade', 'Shade (grey, not colour)')}: {plot.summary()}" for plot in plots]
     lines.append(grade_text(record.grade))
     if record.stats:
         lines.append(_stats_text(record.stats))

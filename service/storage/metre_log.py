@@ -51,8 +51,8 @@ def put_metres(db: sqlite3.Connection, roll_id: int, metres: Iterable[Metre]) ->
     db.executemany(f"INSERT OR REPLACE INTO metres (roll, {COLUMNS}) VALUES (?{', ?' * 13})", rows)
 
 
-def stored_metres(db: sqlite3.Connection, roll_id: int, from_m: float = 0) -> tuple[Metre, ...]:
-    rows = db.execute(f"SELECT {COLUMNS} FROM metres WHERE roll = ? AND start_m >= ? ORDER BY 1", (roll_id, from_m))
+def stored_metres(db: sqlite3.Connection, roll_id: int) -> tuple[Metre, ...]:
+    rows = db.execute(f"SELECT {COLUMNS} FROM metres WHERE roll = ? ORDER BY 1", (roll_id,))
     return tuple(
         Metre(start_m, length_m, width_mm, left and (left, middle, right), lamp, bool(graded), *rest)
         for start_m, length_m, width_mm, left, middle, right, lamp, graded, *rest in rows

@@ -15,7 +15,19 @@ from weftscan.errors import Conflict, InputError
 from weftscan.service.access.lockout import TooManyFailures
 from weftscan.service.ipc.control import KeeperLink, KeeperUnreachable
 from weftscan.service.storage.store import NotFound, storable
-from weftscan.service.web.api import cuts, defects, health, line, orders, quality, rolls, session, sign_offs, styles
+from weftscan.service.web.api import (
+    cuts,
+    defects,
+    health,
+    line,
+    metres,
+    orders,
+    quality,
+    rolls,
+    session,
+    sign_offs,
+    styles,
+)
 from weftscan.service.web.api.shapes import Problem
 from weftscan.service.web.context import Context, permitted
 from weftscan.service.web.guard import Guard
@@ -85,7 +97,7 @@ def make_app(settings: WebSettings, data: Path, link: KeeperLink) -> FastAPI:
     app.state.context = Context(settings, data, link)
     app.state.broadcast = line.Broadcast.of(app.state.context)
     private = APIRouter(dependencies=[Depends(permitted)])
-    for subject in (line, rolls, cuts, defects, sign_offs, orders, quality, styles):
+    for subject in (line, rolls, metres, cuts, defects, sign_offs, orders, quality, styles):
         private.include_router(subject.router)
     for router in (private, session.router, health.router):
         app.include_router(router)

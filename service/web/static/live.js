@@ -6,6 +6,7 @@ import { choice, empty, fill, h, onChange, panel } from "./dom.js";
 import { headline, listen } from "./feed.js";
 import { VERDICT_TONES, className, number, size } from "./format.js";
 import { defectMap } from "./map.js";
+import { newest, plotRow } from "./plots.js";
 import { rollControls } from "./roll-controls.js";
 
 const PICTURES = 8;
@@ -62,6 +63,7 @@ export async function livePage(signal) {
   const status = h("div.status", { role: "status" }, h("strong", "Connecting"));
   const [speed, length, defects, grade] = ["Speed", "Length", "Defects", "Points / 100"].map(figure);
   const cloth = clothView();
+  const plots = plotRow(newest);
   const album = h("div.album", empty("No defects in this roll"));
   let state = null;
   let record = null;
@@ -84,6 +86,7 @@ export async function livePage(signal) {
         ? [[last[1], state.length_m, last[2], last[3]]]
         : [];
     map.show({ ...shown, edges: [...shown.edges, ...ahead] }, range());
+    plots.show(record?.id === state.roll_id ? record.plots : null, range());
   }
 
   const showAlbum = onChange(([id, latest]) => {
@@ -100,12 +103,13 @@ export async function livePage(signal) {
     const id = state.roll_id;
     loadedAt = performance.now();
     if (id == null) return;
-    const [fresh, latest] = await Promise.all([
+    const [fresh, measured, latest] = await Promise.all([
       get(`rolls/${id}/map`, { from_m: range().from.toFixed(2) }),
+      get(`rolls/${id}/plots`, { from_m: range().from.toFixed(2) }),
       get(`rolls/${id}/defects`, { order: "newest", limit: PICTURES }),
     ]);
     if (id !== state.roll_id) return;
-    record = { id, map: fresh };
+    record = { id, map: fresh, plots: measured };
     showAlbum([id, latest]);
     drawMap();
   });
@@ -156,6 +160,7 @@ export async function livePage(signal) {
       [speed, length, defects, grade].map(({ element }) => element),
     ),
     panel(".map", "Defect map", zoom, map.element, map.legend),
+    plots.element,
     h("div.side", cloth.element, controls),
     panel(".latest", "Latest defects", null, album),
   );

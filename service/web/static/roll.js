@@ -22,6 +22,7 @@ import { ask, button, field } from "./forms.js";
 import { lotLink } from "./lot.js";
 import { defectMap } from "./map.js";
 import { askForOrigin } from "./origin.js";
+import { median, plotRow } from "./plots.js";
 import { poll, watchRoll } from "./poll.js";
 import { gapList, overruled } from "./sign-offs.js";
 
@@ -120,6 +121,7 @@ export async function rollPage(signal, id) {
   const [gapTools, signing, repeats] = [h("div.tools"), h("div.tools"), h("p.note.repeating")];
   let header = null;
   let record = null;
+  const plots = plotRow(median);
   let closeFrom = null; // where the close-up begins, while one is shown
 
   const showZoom = onChange((close) =>
@@ -158,6 +160,7 @@ export async function rollPage(signal, id) {
   const assign = () => askForOrigin("Whom it is for, and where it was woven", ORDER_NOTE, header, change);
   fill(actions, signing, button("Rename", rename, ".operator"), button("Order", assign, ".operator"), hold, cutting, review, download);
   const showLabels = onChange((labels) => [hold, review, download].map((control, at) => fill(control, labels[at])));
+  const metres = h("a", { href: url(`${path}/metres`, { format: "csv" }), download: true }, "Metres as CSV");
   const showCertificates = onChange((issued) => fill(certificates, certificateTable(id, ...issued)));
   const loadCertificates = async () => showCertificates([header.state === "ended", await get(`${path}/certificates`)]);
   const showGaps = onChange(([listed]) => {
@@ -200,7 +203,8 @@ export async function rollPage(signal, id) {
     showCutting([state, header.cut_from, header.piece]);
     showSigning(roll.overrides);
     loadRepeats().catch(quietly);
-    await Promise.all([showMap(), loadCertificates()]);
+    const loadPlots = async () => plots.show(await get(`${path}/plots`), { from: 0, to: fresh.length_m });
+    await Promise.all([showMap(), loadPlots(), loadCertificates()]);
   });
 
   await load();
@@ -211,6 +215,7 @@ export async function rollPage(signal, id) {
     h("div.summary", title, actions),
     grading,
     panel(".map.grow", "Defect map", zoom, map.element, map.legend, repeats),
-    h("div.halves.records", panel("", "Certificates", null, certificates), panel("", "Not inspected", gapTools, gaps)),
+    plots.element,
+    h("div.halves.records", panel("", "Certificates", h("span.links", metres), certificates), panel("", "Not inspected", gapTools, gaps)),
   );
 }
