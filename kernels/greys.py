@@ -6,7 +6,7 @@ from weftscan.kernels.jit import F32, F64, U8, kernel
 
 CELL = 8  # as in shading.py
 SAMPLED_ROWS = (1, 4)  # of each cell
-COVERED = 0.7  # a fringe hides less of the background than this, and so is not part of the width
+COVERED = 0.8  # a fringe hides less of the background than this, and so is not part of the width
 
 
 @kernel
