@@ -66,7 +66,7 @@ class TileInspector:
         fragments[:FLOOD_FRAGMENTS] = [pictured(fragment, whole) for fragment in fragments[:FLOOD_FRAGMENTS]]
         opened = [pictured(each, whole) if n < MOST_PICTURES else each for n, each in enumerate(openings.fragments)]
         start, style = time.perf_counter(), self._style
-        reading = None if gaps else read_tile(plain, hidden, style.look.shade, style.yarns, style.repeat_px[1])
+        reading = None if gaps else read_tile(whole, plain, hidden, style.look.shade, style.yarns, style.repeat_px[1])
         seconds["measure"] = time.perf_counter() - start
         return Findings(tuple(fragments), tuple(gaps), seconds, tuple(opened), reading)
 

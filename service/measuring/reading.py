@@ -7,7 +7,7 @@ import numpy as np
 
 from weftscan.drivers.source import Scale
 from weftscan.kernels.jit import F64, U8
-from weftscan.service.measuring.tone import Tone, bar_contrast, read_tone
+from weftscan.service.measuring.tone import Tone, bar_contrast, read_backgrounds, read_tone
 from weftscan.service.measuring.weave import read_patches
 from weftscan.service.measuring.width import read_width
 from weftscan.service.model import Band, Reading, TaughtShade, Tile, Yarns
@@ -19,9 +19,14 @@ STRAYING = 0.25  # a metre of the teaching cloth that is this far from the other
 
 
 def read_tile(
-    tile: Tile, hidden: U8 | None, shade: TaughtShade | None, yarns: Yarns | None, repeat_lines: float | None
+    tile: Tile,
+    plain: Tile,
+    hidden: U8 | None,
+    shade: TaughtShade | None,
+    yarns: Yarns | None,
+    repeat_lines: float | None,
 ) -> Reading | None:
-    """`hidden` marks the cells that are holes, or have something lying on them."""
+    """`plain` is the tile without its pattern. `hidden` marks the cells that are holes, or lie under something."""
     if not (edges := tile.band.edges) or not tile.band.whole:
         return None
     usable = tile.usable if hidden is None else tile.usable & (hidden == 0).view(np.uint8)
@@ -29,8 +34,8 @@ def read_tile(
     width_px = read_width(tile, edges) if all(tile.band.selvedges) else None
     if shade is None:
         return Reading(patches, width_px)
-    tone = read_tone(tile, usable, edges)
-    lamps = tone.backgrounds / [grey or np.nan for grey in shade.backgrounds]
+    tone = read_tone(plain, usable, edges)
+    lamps = read_backgrounds(tile, edges) / [grey or np.nan for grey in shade.backgrounds]
     return Reading(
         patches,
         width_px,
@@ -46,7 +51,7 @@ def warm_up_reading() -> None:
     """Compile every kernel that `read_tile` can reach, whatever the style."""
     pixels, usable = np.zeros((256, 256), np.uint8), np.ones((32, 32), np.uint8)
     tile = Tile(Band(0, 256, 256, (64, 192), selvedges=(8, 8)), pixels, 0, usable, usable[:0])
-    read_tile(tile, None, TaughtShade((1, 1, 1), (1, 1), 0, True), Yarns(0.2, 0.2, 2, 1), None)
+    read_tile(tile, tile, None, TaughtShade((1, 1, 1), (1, 1), 0, True), Yarns(0.2, 0.2, 2, 1), None)
 
 
 def _numbers(values: F64) -> tuple[float | None, ...]:
@@ -58,14 +63,20 @@ class ShadeLesson:
 
     def __init__(self) -> None:
         self._tones: list[Tone] = []
+        self._backgrounds: list[F64] = []
         self._calibrated = True
 
     def watch(self, tiles: Iterable[Tile]) -> Iterator[Tile]:
         for tile in tiles:
             if tile.band.edges and tile.band.whole and len(self._tones) < MOST_TONES:
                 self._tones.append(read_tone(tile, tile.usable, tile.band.edges))
+                self._backgrounds.append(read_backgrounds(tile, tile.band.edges))
                 self._calibrated &= tile.calibrated
             yield tile
+
+    def take_plain(self, tiles: Iterable[Tile]) -> None:
+        """The cloth's grey is to be that of these, which have had their pattern divided out."""
+        self._tones = [read_tone(tile, tile.usable, tile.band.edges) for tile in tiles if tile.band.edges]
 
     def shade(self, scale: Scale, repeat_lines: float | None) -> TaughtShade | None:
         tones = [tone for tone in self._tones if (tone.thirds > 0).all()]
@@ -77,8 +88,10 @@ class ShadeLesson:
         middle = np.sort(greys.mean(axis=1))[len(greys) // 2]
         weights = (abs(greys.mean(axis=1) / middle - 1) <= STRAYING) * np.array([len(metre) for metre in metres])
         left, centre, right = np.average(greys, axis=0, weights=weights).tolist()
-        sides = [side[np.isfinite(side)] for side in np.transpose([tone.backgrounds for tone in tones])]
-        first, last = (float(np.median(side)) if len(side) > MOSTLY * len(tones) else None for side in sides)
+        sides = [side[np.isfinite(side)] for side in np.transpose(self._backgrounds)]
+        first, last = (
+            float(np.median(side)) if len(side) > MOSTLY * len(self._backgrounds) else None for side in sides
+        )
         contrasts = (bar_contrast([tone.bar_rows(repeat_lines) for tone in metre]) for metre in metres)
         bars = [contrast for contrast in contrasts if contrast is not None]
         own_bars = float(np.median(bars)) if bars and np.median(bars) <= MOST_OWN_BARS else None

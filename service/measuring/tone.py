@@ -26,7 +26,6 @@ class Tone:
     """In grey levels. What could not be measured is NaN."""
 
     thirds: F64
-    backgrounds: F64  # left, right
     rows: F32  # (LANES, the tile's lines)
     core: slice  # the lines that the tile owns
 
@@ -45,16 +44,18 @@ def read_tone(tile: Tile, usable: U8, edges: tuple[int, int]) -> Tone:
     means, cells = zone_means(tile.pixels, usable, first, end, (left, left + third, right - third, right))
     inner = left + band.selvedges[0] // CELL, right - band.selvedges[1] // CELL
     lane_cells = min(LANE_CELLS, (inner[1] - inner[0]) // LANES - 1)
-    beside = (
-        (max(edges[0] - FRINGE_PX - BACKGROUND_PX[1], 0), edges[0] - FRINGE_PX),
-        (edges[1] + FRINGE_PX, min(edges[1] + FRINGE_PX + BACKGROUND_PX[1], band.width_px)),
-    )
     return Tone(
         np.where(2 * cells > (end - first) * third, means, np.nan),
-        np.array([_background(tile, *columns) for columns in beside]),
         lane_rows(tile.pixels, usable, *inner, LANES, lane_cells),
         slice(tile.above, tile.above + band.lines),
     )
+
+
+def read_backgrounds(tile: Tile, edges: tuple[int, int]) -> F64:
+    """The grey beside the left and the right edge; NaN where it cannot stand for the lamp."""
+    left, right, most = edges[0] - FRINGE_PX, edges[1] + FRINGE_PX, BACKGROUND_PX[1]
+    beside = (max(left - most, 0), left), (right, min(right + most, tile.band.width_px))
+    return np.array([_background(tile, *columns) for columns in beside])
 
 
 def _background(tile: Tile, x: int, end_x: int) -> float:

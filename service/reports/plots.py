@@ -8,8 +8,6 @@ from pydantic import Field
 from weftscan.service.grading.rules import UNITS
 from weftscan.service.reports.schema import MetreReport, Report
 
-NO_COLOUR = "Shade is the grey that the cameras see; colour is not measured."
-
 
 class Series(Report):
     name: str

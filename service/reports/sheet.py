@@ -9,7 +9,6 @@ from weftscan.service.grading.grade import Verdict
 from weftscan.service.grading.rules import UNITS
 from weftscan.service.model import ORIGIN
 from weftscan.service.reports.certificate_data import Certificate
-from weftscan.service.reports.plots import NO_COLOUR
 from weftscan.service.reports.rules_text import rules_text
 from weftscan.service.reports.schema import (
     DefectReport,
@@ -64,8 +63,8 @@ def worst_first(defects: list[DefectReport]) -> list[DefectReport]:
 
 class Sheet:
     plots_note = (
-        f"For each metre, on the map's scale, with the median and the range. {NO_COLOUR} It is given as a share of the "
-        "style's. Metres beyond the rules' limits are tinted red."
+        "For each metre, on the map's scale, with the median and the range. Shade is the grey, as a share of the "
+        "style's; colour is not measured. Metres beyond the rules' limits are tinted red."
     )
 
     def __init__(self, record: Certificate) -> None:

@@ -81,8 +81,8 @@ def learn(
         level_columns(tile.pixels, look)
     learnt = learn_pattern(lengths)
     if learnt.pattern and (plain := without_pattern(sample, learnt)):
-        shades = ShadeLesson()
-        sample, look = list(shades.watch(plain)), replace(look, pattern=learnt.pattern)
+        shades.take_plain(plain)
+        sample, look = plain, replace(look, pattern=learnt.pattern)
     held = sample[HELD_BACK // 2 - 1 :: HELD_BACK] if len(sample) >= HELD_BACK else []
     cloth = [area for tile in sample if tile not in held for area in _cloth(tile)]
     unseen = [area for tile in held for area in _cloth(tile)]

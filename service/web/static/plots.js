@@ -59,7 +59,7 @@ function smallPlot(title, pick) {
     showFigures([units, series.map(({ name, values }) => [name, text(pick(values))])]);
     redraw();
   };
-  const heading = h("h2", title === "Shade" ? "Shade (no colour)" : title, unit);
+  const heading = h("h2", title === "Shade" ? "Shade, not colour" : title, unit);
   const hint = title === "Shade" && NO_COLOUR;
   return { element: h("div.plot", { role: "group", "aria-label": title, title: hint }, heading, figures, element), show };
 }
