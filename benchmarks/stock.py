@@ -6,7 +6,7 @@ import numpy as np
 
 from weftscan.drivers.source import Scale
 from weftscan.service.grading.roll import StyleFacts
-from weftscan.service.model import OVERVIEW_PX, Band, Box, Defect, Gap, Picture, Progress
+from weftscan.service.model import LANES, OVERVIEW_PX, Band, Box, Defect, Gap, Picture, Progress, Reading
 from weftscan.service.storage.rollers import replace_rollers
 from weftscan.service.storage.writer import RollWriter
 
@@ -18,14 +18,25 @@ BAD_LOOM, MARKING_LOOM, MARKING_ROLLER = "L2", "L1", "Take-up"
 ROLLERS = f"roller,diameter_mm,loom\n{MARKING_ROLLER},200,{MARKING_LOOM}\nTake-up,200,L3\nGuide,120,\n"
 
 
-def made_up_roll(store, defects, length_m, number="R-1", lot="", style="twill", classes=CLASSES):
-    """Defect 1 has the highest score. There is one short gap, and as many near misses as defects."""
+def made_up_reading(chance, shade):
+    patches = chance.normal((0, 0.01, 0.42, 0.56), 0.003, (40, 4)).astype(np.float32)
+    patches[:, 0] = np.linspace(0, 1, 40)
+    greys, bars = tuple(chance.normal(shade, 0.005, 3).tolist()), chance.normal(120, 0.5, (LANES, 200))
+    return Reading(patches, chance.normal(10700, 10), greys, (1, 1), True, bars.astype(np.float32))
+
+
+def made_up_roll(store, defects, length_m, number="R-1", lot="", style="twill", classes=CLASSES, shade=None):
+    """Defect 1 has the highest score. There is one short gap, and as many near misses as defects.
+
+    With `shade`, a function of the metre, the cloth is measured.
+    """
     chance = np.random.default_rng(0)
-    writer = RollWriter.start(store, StyleFacts(style, 1, SCALE), number, lot)
+    writer = RollWriter.start(store, StyleFacts(style, 1, SCALE, holds_shade=bool(shade)), number, lot)
     for metre in range(length_m):
         gaps = (Gap(Box(0, 100, 4096, 8), "failed frame"),) * (metre == 0)
         rows = chance.integers(110, 130, (METRE // OVERVIEW_PX, WIDTH_PX // OVERVIEW_PX), dtype=np.uint8)
-        writer.stage(Progress(Band(metre * METRE, METRE, WIDTH_PX, EDGES, gaps)), rows)
+        reading = shade and made_up_reading(chance, shade(metre))
+        writer.stage(Progress(Band(metre * METRE, METRE, WIDTH_PX, EDGES, gaps), reading=reading), rows)
     pixels = chance.integers(100, 140, (168, 168), dtype=np.uint8)
 
     def defect(index, score):

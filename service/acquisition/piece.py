@@ -84,7 +84,7 @@ class Piece:
             weave=self._weave.weave,
             camera_borders=tuple(left for left, _ in self._shares[1:]),
             calibrated=self._calibration.calibrated,
-            drift=self._drift.measure(block_grey, usable & ~cloth.bare),
+            drift=self._drift.measure(block_grey, usable & ~cloth.bare, edges),
             placement=placement,
         )
 

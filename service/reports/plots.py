@@ -45,7 +45,10 @@ def make_plots(metres: Sequence[MetreReport], units: str) -> list[Plot]:
     def plot(title: str, unit: str, digits: int, shown: Sequence[float], span: float, *lines: Series) -> Plot:
         """The axis takes in what is `shown` and is at least `span` long, so that noise looks small."""
         values = [*shown, *(value for line in lines for value in line.values if value is not None)] or [0]
-        middle, half = (max(values) + min(values)) / 2, max(max(values) - min(values), span) / 2
+        middle, half = (
+            (max(values) + min(values)) / 2,
+            max((max(values) - min(values)) * (1 if shown else 1.5), span) / 2,
+        )
         names = {title.lower().replace("shade", "shading"), *(line.name for line in lines)}
         off = [index for index, metre in enumerate(metres) if names.intersection(metre.off_limits)]
         ends = {"low": middle - half, "high": middle + half}

@@ -11,13 +11,13 @@ from tests.keeper_bench import Bench
 from tests.small_line import assemble, roll, style
 from weftscan.drivers.source import Scale
 from weftscan.errors import InputError
-from weftscan.service.daemon.supervisor import Usage
 from weftscan.service.ipc.control import Order
 from weftscan.service.ipc.messages import FROM_WORKER, Done
 from weftscan.service.ipc.wire import Malformed
 from weftscan.service.measuring.metre import summed_up
 from weftscan.service.model import Band, Findings, Reading
 from weftscan.service.outputs.alarm_rules import AlarmRule
+from weftscan.service.outputs.metrics import Usage
 from weftscan.service.storage.styles import Styles
 from weftscan.simulators.roll import SimulatedRoll
 from weftscan.simulators.spec import RollSpec
@@ -53,9 +53,12 @@ def test_with_no_background_to_go_by_the_report_says_so():
 
 
 def test_pictures_and_styles_with_no_shade_are_not_graded_for_it():
-    (pixels,) = assemble(roll(0.6, 1408, cameras=1, brightness=0.7).strips())
+    (pixels,) = assemble(roll(0.6, 1408, cameras=1, brightness=0.6).strips())
     old = replace(style(), look=replace(style().look, shade=None))
-    pictured, unshaded = weftscan.inspect(pixels.astype(np.uint8), style()), weftscan.inspect(CLOTH + "brightness=0.7", old)
+    pictured, unshaded = (
+        weftscan.inspect(pixels.astype(np.uint8), style()),
+        weftscan.inspect(CLOTH + "brightness=0.7", old),
+    )
     assert pictured.metres[0].shade[1] < 0.8 and not pictured.metres[0].off_limits
     assert any("they need calibrated cameras" in note for note in pictured.notes)
     assert unshaded.metres[0].shade is None and unshaded.metres[0].picks_per_cm
@@ -97,3 +100,9 @@ def test_the_line_stores_each_metre_and_raises_an_alarm_for_a_run_of_them(tmp_pa
     assert [metre.off_limits for metre in report.metres] == [["barré"]] * 3
     assert report.length_m == pytest.approx(2.6, abs=0.01) == sum(metre.length_m for metre in report.metres)
     assert report.metres[1].picks_per_cm == state.metre.picks_per_cm
+
+
+def test_a_step_in_the_cloths_shade_is_a_long_defect_and_one_in_the_lamp_is_not():
+    lamp, dye = (weftscan.inspect(f"{CLOTH}nuisance=0&shade={kind}@-20,0.6..", style()) for kind in ("lamp", "band"))
+    longest = [max((defect.length_mm for defect in each.defects), default=0) for each in (lamp, dye)]
+    assert longest[0] < 10 and longest[1] > 300 and not lamp.gaps
