@@ -33,6 +33,7 @@ COMMANDS = {
     "evaluate: 1 strip": "evaluate . --style twill",
     "replay --speed max: 2 m": "replay roll --style twill --speed max",
     "grade: 2,000 defects": "grade list.csv --length {n200} --width 1500 --units metric",
+    "cut: 2,000 defects": "cut list.csv --length {n200} --width 1500 --units metric --least 30 --most 80",
     "rolls: 100 rolls": "rolls",
     "report: 1,000 defects": "report R-1 --out report",
     "hold: 100 rolls": "hold R-1",

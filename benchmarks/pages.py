@@ -24,6 +24,7 @@ from weftscan.service.storage.store import Store
 LIMIT_MS = 200
 LOGIN = {"name": "timer", "password": "only for timing"}
 MISSED = {"position_m": 1, "across_mm": 500, "length_mm": 9, "width_mm": 9, "class": "spot"}
+CUTTING = {"settings": {"least": 30, "most": 80, "cut_out": []}}
 ROLL, DEFECT = "/api/rolls/{roll_id}", "/api/rolls/{roll_id}/defects/{number}"
 # Method, path, then the query or the body. Reads come first, so that no job runs beside them.
 CALLS = [
@@ -53,6 +54,15 @@ CALLS = [
     ("POST", ROLL + "/defects", MISSED),
     ("PATCH", ROLL + "/gaps", {"gaps": [1], "closed": "cut out", "name": "timer"}),
     ("POST", ROLL + "/sign", {"name": "timer"}),
+    ("POST", ROLL + "/cut-plan/trial", CUTTING),
+    ("PUT", ROLL + "/cut-plan", CUTTING),
+    *(("GET", ROLL + part, {}) for part in ("/cut-plan", "/cut-plan/labels", "/label")),
+    ("GET", ROLL + "/cut-plan/table", {"format": "csv"}),
+    ("PUT", "/api/rewinding", {"roll_id": 1}),
+    ("GET", "/api/rewinding", {}),
+    ("POST", "/api/rewinding/done", {"number": 1}),
+    ("DELETE", "/api/rewinding", None),
+    ("DELETE", ROLL + "/cut-plan", None),
     ("PUT", "/api/rollers", ROLLERS),
     ("POST", "/api/orders", "roll,order\n" + "".join(f"R-{roll},{roll // 20}\n" for roll in range(1000))),
     ("DELETE", "/api/orders?order=0", None),

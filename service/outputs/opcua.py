@@ -81,6 +81,7 @@ class OpcUa(Output):
             "EndRoll": self._command(link.end_roll, {}),
             "Seam": self._command(link.seam, {}),
             "Acknowledge": self._command(link.acknowledge, {}),
+            "StopDone": self._command(link.stop_done, {"Number": int}),
             "MarkDone": Method(machine.mark_done, {"Id": int}),
         }
         own = settings.certificate and settings.key and Identity.load(settings.certificate, settings.key)
@@ -125,6 +126,7 @@ class OpcUa(Output):
 def _variables(signals: Signals) -> dict[str, Value]:
     """Each keeps its type, which the server takes from its first value."""
     state, mark, last = signals.state, signals.mark, signals.last_roll
+    stop = state.next_stop
     order, queued = state.order or Order(), state.queued or Order()
     return {
         "Version": MODEL_VERSION,
@@ -154,6 +156,11 @@ def _variables(signals: Signals) -> dict[str, Value]:
         "Mark.AcrossMm": float(mark.across_mm),
         "Mark.DueM": float(mark.due_m),
         "Mark.ToGoM": float(mark.to_go_m),
+        "NextStop.Number": stop.number if stop else 0,
+        "NextStop.Roll": stop.roll if stop else "",
+        "NextStop.Kind": stop.kind if stop else "",
+        "NextStop.AtM": float(stop.at_m if stop else 0),
+        "NextStop.Left": stop.left if stop else 0,
         "LastRoll.Number": last.number,
         "LastRoll.Style": last.style,
         "LastRoll.Lot": last.lot,

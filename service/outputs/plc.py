@@ -10,13 +10,14 @@ from typing import Self
 from pydantic import Field, IPvAnyAddress, IPvAnyNetwork, model_validator
 
 from weftscan.errors import InputError
-from weftscan.service.ipc.control import KeeperLink, LastRoll, LiveState, Order
+from weftscan.service.ipc.control import KeeperLink, LastRoll, LiveState, NextStop, Order
 from weftscan.service.outputs.alarms import Alarms
 from weftscan.service.outputs.contract import Feedback, Output
 from weftscan.service.outputs.machine import WORD, MachineSettings, MachineSignals
 lazy from weftscan.drivers.modbus import RegisterServer
 
 MAP_VERSION = 1
+STOP_KINDS = {"cut": 1, "mend": 2}
 FIRST_INPUT = 100
 VERDICTS = ("", "pass", "fail", "incomplete")  # each is told by its index
 QUALITIES = ("", "first", "second", "reject")
@@ -49,9 +50,10 @@ class Input(IntEnum):
     LINE_RUNNING = 5
     MACHINE_LENGTH = 6  # two registers
     ROLL_NUMBER = 8  # two registers
+    STOP_DONE = 10
 
 
-INPUTS = 10
+INPUTS = 11
 
 
 def _words(value: int) -> tuple[int, int]:
@@ -77,6 +79,17 @@ def _last_roll(roll: LastRoll) -> list[int]:
         *_words(number if number < WORD**2 else 0),
         *_millimetres(roll.length_m),
     ]
+
+
+def _next_stop(stop: NextStop | None) -> list[int]:
+    if stop is None:
+        return [0] * 5
+    return [_stop_id(stop), STOP_KINDS[stop.kind], *_millimetres(stop.at_m), min(stop.left, WORD - 1)]
+
+
+def _stop_id(stop: NextStop) -> int:
+    """From 1 to 65535, so that 0 can mean none."""
+    return (stop.number - 1) % (WORD - 1) + 1
 
 
 class Plc(Output):
@@ -118,6 +131,7 @@ class Plc(Output):
             *_millimetres(mark.due_m),
             *_millimetres(mark.to_go_m),
             *_last_roll(signals.last_roll),
+            *_next_stop(state.next_stop),
         ]
 
     def _take(self, before: list[int], inputs: list[int]) -> None:
@@ -125,6 +139,10 @@ class Plc(Output):
         machine.take_motion(bool(inputs[Input.LINE_RUNNING]), _long(inputs, Input.MACHINE_LENGTH) / 1000)
         if inputs[Input.MARK_DONE] != before[Input.MARK_DONE]:
             machine.mark_done(inputs[Input.MARK_DONE])
+        stop, done = machine.read().state.next_stop, inputs[Input.STOP_DONE]
+        if stop and done != before[Input.STOP_DONE] and done:
+            with contextlib.suppress(InputError):
+                machine.command(lambda: self._link.stop_done(stop.number + done - _stop_id(stop)))
         order = Order(str(_long(inputs, Input.ROLL_NUMBER) or ""))
         commands: tuple[tuple[Input, Callable[[], None]], ...] = (
             (Input.END_ROLL, self._link.end_roll),

@@ -38,7 +38,7 @@ async function route() {
   const { signal } = (leaving = new AbortController());
   const [, asked, ...numbers] = location.hash.split("/");
   const name = PAGES.has(asked) ? asked : "live";
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${name === "cuts" ? "rolls" : name}` ? "page" : null;
   document.querySelector("dialog")?.close();
   let page;
   try {

@@ -30,6 +30,7 @@ from weftscan.service.storage.styles import Styles
 PASSWORD = "correct horse"
 ROLL = "R-ü/7", "twill", "lot 1"
 COMMANDS = {"StartRoll": ROLL, "QueueRoll": ROLL, "EndRoll": (), "Seam": (), "Acknowledge": (), "MarkDone": (1,)}
+COMMANDS["StopDone"] = (1,)
 
 
 class Link(list):

@@ -2,10 +2,12 @@ import csv
 import io
 import json
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from weftscan.service.ipc.control import Live, LiveState, Status
 from weftscan.service.model import Box, Gap, Origin
 from weftscan.service.reports.label import labels
 from weftscan.service.storage import documents, lots
@@ -127,3 +129,64 @@ def test_a_barcode_reader_reads_any_roll_number(store, loom, tmp_path):
     numbers = ["7", "B-2027-0001234-P12", "a (01) b/c", "Rolle-Größe 3", "布料-12", "x" * 200]
     ids = [loom.roll(store, number=number, metres=2) for number in numbers]
     assert scanned(labels(store, ids, "all")[1], tmp_path) == numbers
+
+
+@pytest.mark.system
+def test_in_a_browser_a_plan_is_made_changed_accepted_and_printed(batch, serve, page, tmp_path):
+    from playwright.sync_api import expect
+
+    client = serve(SimpleNamespace(live=lambda after=None: Live(LiveState(Status.STANDING, ready=True), ())))
+
+    def download(link):
+        with page.expect_download() as started:
+            link.click()
+        return started.value.path().read_bytes()
+
+    page.goto(f"{client.base_url}/#/rolls/{batch}")
+    page.get_by_role("link", name="Cut", exact=True).click()
+    page.get_by_label("Least").fill("30")
+    page.get_by_label("Most").fill("80")
+    page.get_by_role("button", name="Plan", exact=True).click()
+    qualities, cut = page.locator("tbody .chip"), page.get_by_label("Cut 4")
+    expect(qualities).to_have_text(["First", "Waste", "First", "First", "Waste", "First"])
+    page.screenshot(path=tmp_path / "1-planned.png")
+
+    cut.fill("1")
+    cut.press("Enter")
+    expect(page.locator("#notices")).to_contain_text("must be in order")
+    expect(cut).not_to_have_value("1")
+    cut.fill("139")
+    cut.press("Enter")
+    expect(page.get_by_role("button", name="Best plan")).to_be_visible()
+    cut = page.get_by_label("Cut 5")
+    box, font = page.locator(".map canvas").bounding_box(), 14 * 0.8
+    left, per_m = box["x"] + 5.4 * font, (box["width"] - 7.2 * font) / 200
+    page.mouse.move(left + per_m * float(cut.input_value()), box["y"] + 60)
+    page.mouse.down()
+    page.mouse.move(left + per_m * 145, box["y"] + 60, steps=4)
+    page.mouse.up()
+    expect(qualities).to_have_text(["First", "Waste", "First", "First", "Waste", "Second"])
+    assert float(cut.input_value()) == pytest.approx(145, abs=0.5)
+    page.screenshot(path=tmp_path / "2-moved.png")
+
+    page.get_by_role("button", name="Accept", exact=True).click()
+    page.get_by_role("button", name="Issue the pieces").click()
+    row = page.get_by_role("row").filter(has_text="B-7-P4")
+    certificate = download(row.get_by_role("link", name="Certificate"))
+    (tmp_path / "certificate.pdf").write_bytes(certificate)
+    text = subprocess.run(["pdftotext", "-", "-"], input=certificate, capture_output=True, check=True).stdout.decode()
+    assert all(words in text for words in ("B-7-P4", "Second quality", "B-7, run 1: 1"))
+    assert scanned(download(row.get_by_role("link", name="Label")), tmp_path) == ["B-7-P4"]
+    page.get_by_role("button", name="Rewinding table").click()
+    page.get_by_label("Begin at").select_option("end")
+    (tmp_path / "table.pdf").write_bytes(download(page.get_by_role("link", name="Download PDF")))
+    page.get_by_role("button", name="Send to the PLC").click()
+    page.get_by_role("button", name="Done").click()
+    expect(page.get_by_text("Stop 2:")).to_be_visible()
+    page.screenshot(path=tmp_path / "3-accepted.png")
+
+    client.put(f"{ROLL}/defects/1/review", json={"review": "confirmed"}).raise_for_status()
+    expect(page.locator(".title .chip")).to_have_text("Stale")
+    row.get_by_role("link", name="B-7-P4").click()
+    expect(page.locator(".title .chip")).to_have_text("Stale plan")
+    page.screenshot(path=tmp_path / "4-piece.png")
