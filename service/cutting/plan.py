@@ -12,7 +12,7 @@ from weftscan.service.cutting.grid import Grid
 from weftscan.service.cutting.removals import find_removals, lines_in
 from weftscan.service.cutting.screen import Screen
 from weftscan.service.cutting.search import Search
-from weftscan.service.cutting.settings import CutSettings
+from weftscan.service.cutting.settings import LONGEST, CutSettings
 from weftscan.service.cutting.slicing import Slicer
 from weftscan.service.cutting.spans import Span, SpanIndex
 from weftscan.service.grading.coverage import measure
@@ -82,7 +82,7 @@ class Planner:
     def given(self, cuts: Sequence[float], splices: Sequence[float] = ()) -> Plan:
         """Cuts are in m or yd from the roll's start. A splice starts at each of `splices`, and ends at the next."""
         roll, unit = self._roll, UNITS[self._roll.rules.units].length
-        lines = [0, *(round(lines_in(cut, roll)) for cut in cuts), roll.lines]
+        lines = [0, *(round(lines_in(cut, roll)) if 0 < cut <= LONGEST else 0 for cut in cuts), roll.lines]
         if any(start >= end for start, end in pairwise(lines)):
             raise InputError(f"the cuts must be in order, apart, and between 0 and {self._length(roll.lines):g} {unit}")
         spliced = {bisect_left(cuts, splice) + 1 for splice in splices}

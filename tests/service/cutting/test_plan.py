@@ -230,7 +230,14 @@ def test_a_persons_cuts_are_judged_and_senseless_ones_refused():
         ("waste", ("shorter than 30 m",), 1),
     ]
     assert planner.given([70]).pieces[0].reasons == ("to cut out: hole",)
-    for cuts, splices in [([50, 40], []), ([150], []), ([40, 50], [50]), ([40, 50, 60], [40, 50]), ([40, 50], [45])]:
+    for cuts, splices in [
+        ([50, 40], []),
+        ([150], []),
+        ([math.nan], []),
+        ([40, 50], [50]),
+        ([40, 50, 60], [40, 50]),
+        ([40, 50], [45]),
+    ]:
         with pytest.raises(InputError):
             planner.given(cuts, splices)
 
