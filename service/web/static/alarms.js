@@ -3,14 +3,22 @@
 import { send } from "./api.js";
 import { fill, h, onChange, sentence } from "./dom.js";
 import { listen } from "./feed.js";
-import { clock } from "./format.js";
+import { clock, terms } from "./format.js";
 import { button } from "./forms.js";
 
-function alarmLine({ rule, message, times, raised, defect }) {
+/** The daemon's message ends with its defect, in metric units. */
+function inTerms(message, defect, words) {
+  if (!defect || words.units === "metric") return message;
+  const { name, size_mm: size, position_m: position, across_mm: across, roll } = defect;
+  const place = `at ${words.length(position)}, ${words.across(across)} across${roll && `, in roll ${roll}`}`;
+  return `${message.split(`${name} of `)[0]}${name} of ${words.across(size)} ${place}`;
+}
+
+function alarmLine({ rule, message, times, raised, defect }, words) {
   const others = times > 1 && ` · ${times} times`;
   return h(
     "li",
-    h("p", h("strong", rule), sentence(message), h("span.when", ` · since ${clock(raised)}`, others)),
+    h("p", h("strong", rule), sentence(inTerms(message, defect, words)), h("span.when", ` · since ${clock(raised)}`, others)),
     defect?.roll_id != null && h("a.button", { href: `#/review/${defect.roll_id}/${defect.number}` }, "Picture"),
   );
 }
@@ -29,17 +37,21 @@ export function showAlarms(place) {
   const bar = h("div.bar", list, actions);
   const showBar = onChange((shown) => fill(place, shown && bar));
   const showButton = onChange((shown) => fill(actions, shown && acknowledge));
-  const show = onChange(({ lost, alarms, warnings }) => {
+  const show = onChange(({ lost, alarms, warnings, units }) => {
     shownSerial = Math.max(0, ...alarms.map((alarm) => alarm.serial));
     bar.dataset.tone = lost || alarms.some((alarm) => alarm.action === "stop") ? "bad" : "warn";
     fill(
       list,
       lost && warningLine("No connection", "the inspection service does not answer. Trying again…"),
-      alarms.map(alarmLine),
+      alarms.map((alarm) => alarmLine(alarm, terms({ units }))),
       warnings.map((warning) => warningLine("Warning", warning)),
     );
     showButton(alarms.some((alarm) => !alarm.acknowledged));
     showBar(list.children.length > 0);
   });
-  listen("line", (line) => show({ lost: !line, alarms: line?.state.alarms ?? [], warnings: line?.state.warnings ?? [] }));
+  let units; // of the last roll's rules
+  listen("line", (line) => {
+    units = line?.roll?.units ?? units;
+    show({ lost: !line, alarms: line?.state.alarms ?? [], warnings: line?.state.warnings ?? [], units });
+  });
 }

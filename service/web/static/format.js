@@ -23,7 +23,6 @@ const MOMENTS = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "s
 export const number = (value, digits = 0) => NUMBERS[digits].format(value);
 export const moment = (seconds) => MOMENTS.format(seconds * 1000);
 export const clock = (seconds) => new Date(seconds * 1000).toLocaleTimeString([], { timeStyle: "short", hourCycle: "h23" });
-export const size = (defect) => `${number(defect.length_mm)} × ${number(defect.width_mm)} mm`;
 export const label = (defect) => (defect.number < 0 ? `A${-defect.number}` : `${defect.number}`);
 export const rollName = (roll) => (roll.run > 1 ? `${roll.number} (run ${roll.run})` : roll.number);
 export const styleName = (roll) => (roll.style ? `${roll.style}, version ${roll.style_version}` : "None");
@@ -49,6 +48,7 @@ export function terms({ units = "metric", scheme = "four-point" } = {}) {
   const things = scheme === "four-point" ? "points" : "majors";
   return {
     ...UNITS[units],
+    units,
     counted: things,
     penalty: scheme === "four-point" ? "Points" : "Rank",
     per100: `${sentence(things)} / 100 ${lengthUnit}²`,

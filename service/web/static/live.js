@@ -4,7 +4,7 @@ import { bitmap, get, oneAtATime, quietly, url } from "./api.js";
 import { surface } from "./canvas.js";
 import { choice, empty, fill, h, onChange, panel } from "./dom.js";
 import { headline, listen } from "./feed.js";
-import { VERDICT_TONES, className, number, size } from "./format.js";
+import { VERDICT_TONES, className, number, terms } from "./format.js";
 import { defectMap } from "./map.js";
 import { newest, plotRow } from "./plots.js";
 import { rollControls } from "./roll-controls.js";
@@ -12,17 +12,18 @@ import { rollControls } from "./roll-controls.js";
 const PICTURES = 8;
 const RELOAD_MS = 1000;
 const VERDICTS = { pass: "Passing", fail: "Failing", incomplete: "Incomplete" };
-let windowM = 20;
+const WINDOWS = [5, 20, 100, 500]; // in metres or yards
+let windowLength = 20;
 
 function figure(name) {
-  const value = h("strong", "–");
-  const note = h("small");
-  const draw = onChange(([text, below = "", tone = ""]) => {
+  const [heading, value, note] = [h("h2", name), h("strong", "–"), h("small")];
+  const draw = onChange(([text, below = "", tone = "", title = name]) => {
+    fill(heading, title);
     fill(value, text).dataset.tone = tone;
     fill(note, below);
   });
   const show = (...parts) => draw(parts);
-  return { element: h("div.panel.figure", { role: "group", "aria-label": name }, h("h2", name), value, note), show };
+  return { element: h("div.panel.figure", { role: "group", "aria-label": name }, heading, value, note), show };
 }
 
 function clothView() {
@@ -34,50 +35,52 @@ function clothView() {
     const length = (image.height / image.width) * width * stretch;
     context.drawImage(image, 0, height - length, width, length);
   });
-  const load = oneAtATime(async (state) => {
+  const load = oneAtATime(async (state, words) => {
     const fresh = await bitmap("line/view").catch(quietly);
     image?.close();
     image = fresh;
     stretch = state.mm_per_line / state.mm_per_px;
     const [left, right] = state.edges_px ?? [];
-    fill(caption, state.edges_px && `${number((right - left) * state.mm_per_px)} mm wide`);
+    fill(caption, state.edges_px && `${words.across((right - left) * state.mm_per_px)} wide`);
     redraw();
   });
-  const moved = onChange(([state]) => state.travelled_m > 0 && load(state));
-  return { element: panel(".cloth", "Cloth", caption, element), show: (state) => moved([state]) };
+  const moved = onChange(([state, words]) => state.travelled_m > 0 && load(state, words));
+  return { element: panel(".cloth", "Cloth", caption, element), show: (state, words) => moved([state, words]) };
 }
 
-function card(rollId, defect) {
+function card(rollId, defect, words) {
   const picture = url(`rolls/${rollId}/defects/${defect.number}/picture`, { size: defect.box_px.join("-") });
   return h(
     "a.card",
     { href: `#/review/${rollId}/${defect.number}`, class: !defect.counts && "dismissed" },
     h("div.picture", h("img", { src: picture, alt: "", onerror: ({ target }) => target.remove() })),
     className(defect.class),
-    h("small", `${number(defect.position_m, 2)} m · ${size(defect)}`),
+    h("small", `${words.length(defect.position_m)} · ${words.size(defect)}`),
   );
 }
 
 export async function livePage(signal) {
   const controls = await rollControls(signal);
   const status = h("div.status", { role: "status" }, h("strong", "Connecting"));
-  const [speed, length, defects, grade] = ["Speed", "Length", "Defects", "Points / 100"].map(figure);
+  const [speed, length, defects, grade] = ["Speed", "Length", "Defects", "Grade"].map(figure);
   const cloth = clothView();
   const plots = plotRow(newest);
   const album = h("div.album", empty("No defects in this roll"));
   let state = null;
+  let words = terms(); // those of the last roll's rules
   let record = null;
   let loadedAt = 0;
   let cards = new Map();
 
   const map = defectMap((id) => id && (location.hash = `#/review/${state.roll_id}/${id}`));
   const range = () => {
+    const windowM = windowLength * words.metres;
     const to = Math.max(state.length_m + windowM * 0.02, windowM);
     return { from: to - windowM, to };
   };
 
   function drawMap() {
-    const blank = { web_mm: state.width_px * state.mm_per_px, edges: [], gaps: [], marks: [] };
+    const blank = { units: words.units, web_mm: state.width_px * state.mm_per_px, edges: [], gaps: [], marks: [] };
     const shown = record?.id === state.roll_id ? record.map : blank;
     const last = shown.edges.at(-1);
     // Clean cloth is stored only about once a second.
@@ -94,7 +97,7 @@ export async function livePage(signal) {
     cards = new Map(
       latest
         .map((defect) => JSON.stringify([id, defect]))
-        .map((key, at) => [key, old.get(key) ?? card(id, latest[at])]),
+        .map((key, at) => [key, old.get(key) ?? card(id, latest[at], words)]),
     );
     fill(album, cards.size ? [...cards.values()] : empty("No defects in this roll"));
   });
@@ -114,6 +117,13 @@ export async function livePage(signal) {
     drawMap();
   });
 
+  const zoom = h("div");
+  const showZoom = onChange((unit) => {
+    const options = WINDOWS.map((length) => [`${length} ${unit}`, length]);
+    fill(zoom, choice(options, windowLength, (length) => ([windowLength, loadedAt] = [length, 0])));
+  });
+  showZoom(words.lengthUnit);
+
   const showStatus = onChange(
     ({ title, hint, tone }) => (fill(status, h("strong", title), h("span", hint)).dataset.tone = tone),
   );
@@ -127,31 +137,22 @@ export async function livePage(signal) {
       if (newRoll) showAlbum([line.state.roll_id, []]);
       ({ state } = line);
       const { roll } = line;
-      speed.show(number(state.speed_m_per_min), "m/min");
-      length.show(number(state.length_m, state.length_m < 1000 ? 1 : 0), "m");
+      if (roll) words = terms(roll);
+      const { inLengthUnits, lengthUnit } = words;
+      showZoom(lengthUnit);
+      const rounded = (value) => number(value, value < 1000 ? 1 : 0);
+      speed.show(number(inLengthUnits(state.speed_m_per_min)), `${lengthUnit}/min`);
+      length.show(rounded(inLengthUnits(state.length_m)), lengthUnit);
       defects.show(number(roll?.defects ?? 0), "in this roll");
-      if (roll)
-        grade.show(
-          number(roll.points_per_100, roll.points_per_100 < 1000 ? 1 : 0),
-          VERDICTS[roll.verdict],
-          VERDICT_TONES[roll.verdict],
-        );
+      if (roll) grade.show(rounded(roll.points_per_100), VERDICTS[roll.verdict], VERDICT_TONES[roll.verdict], words.per100);
       else grade.show("–");
-      cloth.show(state);
+      cloth.show(state, words);
       drawMap();
       if (news || performance.now() - loadedAt > RELOAD_MS) load().catch(quietly);
     },
     signal,
   );
 
-  const zoom = choice(
-    [5, 20, 100, 500].map((metres) => [`${metres} m`, metres]),
-    windowM,
-    (metres) => {
-      windowM = metres;
-      loadedAt = 0;
-    },
-  );
   return h(
     "div.live",
     status,

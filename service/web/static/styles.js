@@ -79,7 +79,7 @@ export async function stylesPage(signal) {
     }
     await load();
     document.querySelector("dialog")?.close();
-    if (document.activeElement === document.body) list.querySelector("[aria-selected=true] button").focus();
+    if (!document.activeElement.closest("main")) list.querySelector("[aria-selected=true] button").focus();
   }
 
   const showList = onChange(([styles, selected]) => {

@@ -1,6 +1,7 @@
 """Review, rolls and styles in Chromium, used impatiently and on two screens."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
@@ -11,6 +12,7 @@ from tests.small_line import style
 from weftscan.service.classify.files import Classifiers
 from weftscan.service.classify.training import train
 from weftscan.service.grading.rules import Rules
+from weftscan.service.ipc.control import Alarm, AlarmedDefect, Live, LiveState
 from weftscan.service.storage.store import Store
 from weftscan.service.storage.styles import Styles
 from weftscan.service.storage.writer import RollWriter
@@ -142,6 +144,19 @@ def test_a_running_roll_moves_on_in_its_rules_terms_and_leaves_the_list_where_it
     assert (store.entry(2, -1).box.line, store.entry(2, -1).box.lines) == (4572, 76)
 
 
+def test_live_and_its_alarms_speak_in_the_terms_of_the_rolls_rules(page, serve, store, loom):
+    rules = Rules("glass", "major-minor", "imperial", limit=5, minor_limit=50)
+    writer = RollWriter.start(store, loom.style, "G-1", rules=rules)
+    loom.commit(writer, loom.band(0, loom.defect(1, 9144, lines=254), lines=18_288))
+    hole = AlarmedDefect("hole", 25.4, 9.144, 254.0, 1, 2, "G-1")
+    alarm = Alarm("Large hole", "stop", "hole of 25 mm at 9.14 m, 254 mm across, in roll G-1", defect=hole)
+    state = LiveState(roll_id=2, length_m=18.288, speed_m_per_min=45.72, alarms=(alarm,))
+    page.goto(str(serve(SimpleNamespace(live=lambda after=None: Live(state, ()))).base_url))
+    expect(page.locator(".figure")).to_contain_text(["50yd/min", "20.0yd", "Majors / 100 yd²"])
+    expect(page.locator(".card")).to_contain_text("10.00 yd · 10.00 ×")
+    expect(page.locator("#alarms")).to_contain_text("Hole of 1.00 in at 10.00 yd, 10.00 in across, in roll G-1")
+
+
 def test_renaming_warns_of_another_rolls_number_and_outdates_the_certificate(show, store, client):
     made_up_roll(store, 1, 1, number="R-2")
     client.get("/api/rolls/2/certificate?format=csv")
@@ -175,6 +190,7 @@ def test_two_tabs_on_one_style(page, show, stocked):
     press(second, "Restore version 1")
     second.get_by_role("dialog").get_by_role("button", name="Save as version 3").click()
     expect(first.get_by_role("heading", name="twill, version 3")).to_be_visible()
+    expect(second.get_by_role("button", name="twill", exact=True)).to_be_focused()
     saved = [styles.load("twill", version) for version in styles.versions("twill")]
     assert [(one.sensitivity, one.least_mm) for one in saved] == [(1.33, 0), (1.33, 2), (1.33, 0)]
 
