@@ -128,7 +128,7 @@ class Pattern:
     # The rest is measured on the logarithms of cells' greys.
     noise: float  # the variance that the weave gives a block
     structure: float  # and that an outline gives it
-    tolerance: int = 1  # by how many half-size pixels an outline may lie out of place
+    blurred: bool = False  # it lies on a small woven pattern, so it is followed, and `noise` measured, through a blur
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -231,6 +231,7 @@ class Tile:
     # The grey of `pixels`, shrunk by OVERVIEW_PX, as a log ratio to the cloth before. 0 where unknown.
     drift: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, 0), np.float32))
     placement: Placement | None = None  # None on plain cloth, and where the pattern is lost
+    outlines: NDArray[np.uint8] | None = None  # 1 for each cell near an outline of a pattern that was divided out
 
 
 @dataclass(frozen=True, slots=True, eq=False)

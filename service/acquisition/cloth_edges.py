@@ -259,6 +259,8 @@ class EdgeFinder:
         """The selvedge's width, and the background as it slowly changes with the light."""
         way = INWARD[side]
         width = selvedge_width(greys[way][inset:].copy(), details[way][inset:].copy())
+        if self._look and self._look.pattern:  # which may hide where the selvedge ends
+            width = max(width, USUAL_SELVEDGE)
         self._selvedges[side] = max(width, self._selvedges[side] - (self._tiles % 16 == 0))
         beside = slice(max(inset - FRINGE - MEASURED, 0), max(inset - 2 * FRINGE, 0))
         if self._tiles % 4 == 0 and self._distinct and beside.stop and seen[:, way][:, beside].all():

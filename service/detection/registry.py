@@ -10,6 +10,7 @@ from weftscan.service.detection.contract import Channel, Detector
 from weftscan.service.detection.contrast import Contrast
 from weftscan.service.detection.low_rank import LowRank
 from weftscan.service.detection.rccr import Rccr
+from weftscan.service.detection.texture import TextureDetector
 from weftscan.service.styles.style import State
 
 DETECTORS: list[Detector] = [Contrast(), Rccr(), LowRank()]
@@ -34,6 +35,9 @@ def responses(area: Area, states: Mapping[str, State], seconds: dict[str, float]
     for detector in DETECTORS:
         if detector.name in states:
             start = time.perf_counter()
-            found += detector.respond(area, states[detector.name])
+            own = list(detector.respond(area, states[detector.name]))
+            for response in own if isinstance(detector, TextureDetector) else ():
+                pattern_faults.calm_outlines(response, area)
+            found += own
             seconds[detector.name] = seconds.get(detector.name, 0.0) + time.perf_counter() - start
     return found

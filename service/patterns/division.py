@@ -14,6 +14,8 @@ from weftscan.service.patterns.fitting import Fitter
 from weftscan.service.patterns.sheet import PLAIN_GREY, Sheet, logarithms
 
 LEVEL_CELLS = 3  # across which the grey beside an outline is taken
+OUTLINE_CELLS = 5  # across which features of the weave see an outline
+TOLERANCE = (1, 2)  # half-size pixels by which an outline may lie off; the second if it is followed through a blur
 CALM = 0.1  # a cell whose tones span so much counts half toward that
 
 
@@ -36,7 +38,7 @@ def divided(tile: Tile, sheet: Sheet) -> Divided:
     fitter = Fitter(sheet, measure_cells(tile.pixels)[0], tile.usable, placement.contrast)
     expected = fitter.expected(offsets)
     residual = fitter.cells - expected
-    tones, square = sheet.laid(offsets), np.ones((2 * pattern.tolerance + 1,) * 2, np.uint8)
+    tones, square = sheet.laid(offsets), np.ones((2 * TOLERANCE[pattern.blurred] + 1,) * 2, np.uint8)
     least, most = np.asarray(cv2.erode(tones, square), np.uint8), np.asarray(cv2.dilate(tones, square), np.uint8)
     spans = cv2.morphologyEx(expected, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     weights = 1 / (1 + spans * np.float32(1 / CALM))
@@ -45,5 +47,6 @@ def divided(tile: Tile, sheet: Sheet) -> Divided:
     levels = cv2.copyMakeBorder(levels, 0, 0, 0, STRIDE, cv2.BORDER_REPLICATE)
     step, first = sheet.scale(placement.contrast)
     pixels = divide(tile.pixels, least, most, np.asarray(levels, np.float32), float(np.log(PLAIN_GREY)) - first, step)
+    outlines = np.asarray(cv2.dilate((spans > CALM).view(np.uint8), np.ones((OUTLINE_CELLS,) * 2, np.uint8)), np.uint8)
     left = logarithms(measure_cells(pixels)[0]) - np.float32(np.log(PLAIN_GREY))
-    return Divided(replace(tile, pixels=pixels), fitter.cells, expected, left)
+    return Divided(replace(tile, pixels=pixels, outlines=outlines), fitter.cells, expected, left)

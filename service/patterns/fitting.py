@@ -20,11 +20,12 @@ from weftscan.kernels.alignment import (
     smooth_step,
 )
 from weftscan.kernels.jit import F32, F64, U8
-from weftscan.service.patterns.sheet import BROAD_CELLS, Sheet, logarithms
+from weftscan.service.patterns.sheet import BROAD_SIGMA, Sheet, logarithms
 
 # In pixels from block to block: see `smooth_step`. The first is for a mesh that follows from the tile before.
 FOLLOWING, FOUND = np.array([0.5, 1.0, 0.8, 40.0]), np.array([0.5, 6.0, 2.0, 40.0])
 INDEPENDENT = 0.25  # the share of a block's cells that count as evidence, since neighbours share their yarns
+SUREST_PX = 0.6  # no block tells its place better, so that the mesh does not bend to a faulty outline
 LONGEST_STEP_PX = (6.0, 16.0)  # on sharp and on blurred cells, beyond which a slope says nothing
 SETTLED_PX = 1.0  # after so small a step, the next would be a fraction of it
 TORN_PX = 7.0  # from one block to the next, beyond the slope nearby: no cloth is pulled so far
@@ -86,9 +87,8 @@ class Fitter:
 
     @cached_property
     def _broad(self) -> tuple[F32, U8]:
-        square = np.ones((BROAD_CELLS, BROAD_CELLS), np.uint8)
-        usable = cv2.erode(self.usable, square, borderValue=0)
-        return np.asarray(cv2.blur(self.cells, square.shape), np.float32), np.asarray(usable, np.uint8)
+        usable = cv2.erode(self.usable, np.ones((5, 5), np.uint8), borderValue=0)
+        return np.asarray(cv2.GaussianBlur(self.cells, (7, 7), BROAD_SIGMA), np.float32), np.asarray(usable, np.uint8)
 
     def expected(self, offsets: F64) -> F32:
         """The logarithm of the grey that each cell would have under the taught light."""
@@ -97,6 +97,8 @@ class Fitter:
     def judge(self, offsets: F64, columns: slice = ALL) -> Fit:
         """`offsets` are those of these columns of blocks."""
         found, greys = self._compare(offsets, columns, broad=False)
+        if self.sheet.pattern.blurred:
+            found, _ = self._compare(offsets, columns, broad=True)
         pattern, known = self.sheet.pattern, found[..., COUNT] >= LEAST_CELLS
         expected, means = found[..., EXPECTED], found[..., MEAN]
         seen = expected + 2 * found[..., COVARIANCE] + found[..., RESIDUAL]
@@ -113,7 +115,7 @@ class Fitter:
         spreads: F64,
         columns: slice = ALL,
         broad: int = 0,
-        sharp: int = 3,
+        sharp: int = 7,
         tears: bool = True,
     ) -> F64:
         """Take up to so many steps from these offsets on blurred cells, and then on sharp ones."""
@@ -121,10 +123,11 @@ class Fitter:
         links = joined(offsets) if tears else np.ones(offsets.shape[1], np.uint8)
         for blurred, steps in ((True, broad), (False, sharp)):
             for _ in range(steps):
-                found, _ = self._compare(offsets, columns, blurred)
+                found, _ = self._compare(offsets, columns, blurred or self.sheet.pattern.blurred)
                 residual = np.maximum(found[..., RESIDUAL], noise)
                 strays = (residual - noise) / (0.5 * found[..., EXPECTED] + 2 * noise)
                 weights = INDEPENDENT * found[..., COUNT] / (residual * (1 + strays**2))
+                weights /= 1 + weights * (found[..., XX] + found[..., YY]) * np.float32(SUREST_PX**2)
                 step = smooth_step(found, weights, offsets, expected, links, spreads)
                 offsets = offsets + step.clip(-LONGEST_STEP_PX[blurred], LONGEST_STEP_PX[blurred])
                 if np.abs(step).max() < SETTLED_PX * (1 + 2 * blurred):

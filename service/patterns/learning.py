@@ -20,12 +20,14 @@ from weftscan.service.patterns.tracker import Followed, Tracker
 
 FOLLOWED_AFRESH = (True, True, False, True)  # in each round of averaging
 LEAST_FOLLOWED = 0.6  # the share of the cloth on which the pattern must be followed
-LEAST_STRUCTURE = 8.0  # times the weave's variance; with less, the repeat is the weave's own
+LEAST_STRUCTURE = (1.0, 8.0)  # times the weave's variance: for a repeat beyond any weave's, and for a smaller one
 # A repeat that is this small, and leaves this much variance in cells, is a coarse weave such as carbon fibre's.
 COARSEST_WEAVE_PX, COARSE_NOISE = 200, 0.007
+BUSY = 0.003  # a weave that gives cells more variance may have a small pattern of its own, which would catch the mesh
+EXPLAINED = 0.5  # the share of that variance that is left, if it is not the weave's
 LEAST_OUTLINED = 0.01  # the share of blocks that show an outline of the pattern
 LIGHT_CELLS = 65  # across which the light is taken to be even
-SELVEDGE_CELLS = 4  # are learnt too where there is no repeat across, since the next roll's may be narrower
+SELVEDGE_CELLS = 8  # are learnt too where there is no repeat across, since the next roll's may be narrower
 ROUGHEST = 0.06  # the most that is smoothed away as what is left of the weave
 TONE_MARGIN = 0.05
 
@@ -64,7 +66,12 @@ def _learnt(cloth: Recurrence, repeat: Repeat | None, lengths: list[Length]) -> 
     if repeat is None or seed is None or not np.isfinite(seed).any():
         return None
     lattice = Lattice(repeat.shifts * CELL, repeat.kinds)
-    return _averaged(_pattern(_collapsed(seed, lattice), lattice, None), lattice, lengths)
+    rough = _pattern(_collapsed(seed, lattice), lattice, None, cloth.weave > BUSY and not _is_small(lattice))
+    return _averaged(rough, lattice, lengths, cloth.weave)
+
+
+def _is_small(lattice: Lattice) -> bool:
+    return bool(np.hypot(*lattice.shifts[~lattice.striped].T).min() < COARSEST_WEAVE_PX)
 
 
 def _collapsed(greys: F32, lattice: Lattice) -> F32:
@@ -73,9 +80,10 @@ def _collapsed(greys: F32, lattice: Lattice) -> F32:
     return greys.mean(axis=tuple(np.flatnonzero(lattice.striped[::-1]).tolist()), keepdims=True)
 
 
-def _averaged(pattern: Pattern, lattice: Lattice, lengths: list[Length]) -> Learnt | None:
+def _averaged(pattern: Pattern, lattice: Lattice, lengths: list[Length], weave: float) -> Learnt | None:
     """A cell counts the less the further it is from the mean before, so that defects drop out in a few rounds."""
     laid: Laid = []
+    pattern = replace(pattern, noise=max(pattern.noise, 2 * weave * (not pattern.blurred)))
     for number, afresh in enumerate(FOLLOWED_AFRESH):
         sheet = Sheet(pattern)
         if afresh:
@@ -87,17 +95,30 @@ def _averaged(pattern: Pattern, lattice: Lattice, lengths: list[Length]) -> Lear
         noise = max(middle(found[found[:, COUNT] >= LEAST_CELLS, RESIDUAL]), 1e-5)
         if good < LEAST_OUTLINED * (found[:, COUNT] >= LEAST_CELLS).sum():
             return None
+        sharp = _sharp_noise(sheet, laid) if pattern.blurred else noise
+        # Fine detail that the mean explains is the pattern's own. There is a round of following left to use it in.
+        blurred = pattern.blurred and (number != len(FOLLOWED_AFRESH) - 2 or sharp > EXPLAINED * weave)
         sums = np.zeros((*_bins(lattice)[::-1], 2), np.float32)
         for tile, followed in laid:
-            _add(sums, sheet, tile, followed, noise if number else np.inf)
+            _add(sums, sheet, tile, followed, sharp if number else np.inf)
         known = sums[..., 1] > 0
         if not number:
             repeats = float(np.median(sums[..., 1][known][:: known.size // 100_000 + 1]))
         greys = logarithms(np.divide(sums[..., 0], np.maximum(sums[..., 1], 1e-20), dtype=np.float32))
-        pattern = _pattern(_filled(greys, known), lattice, noise)
-    if pattern.noise > COARSE_NOISE and np.hypot(*lattice.shifts.T).min() < COARSEST_WEAVE_PX:
+        pattern = _pattern(_filled(greys, known), lattice, max(noise, sharp / 10) if blurred else sharp, blurred)
+    small = _is_small(lattice)
+    if (small and pattern.noise > COARSE_NOISE) or pattern.structure < LEAST_STRUCTURE[small] * pattern.noise:
         return None
-    return Learnt(pattern, laid, repeats) if pattern.structure >= LEAST_STRUCTURE * pattern.noise else None
+    return Learnt(pattern, laid, repeats)
+
+
+def _sharp_noise(sheet: Sheet, laid: Laid) -> float:
+    """What `Pattern.noise` would be with no blur."""
+    residuals = []
+    for tile, followed in laid[:: len(laid) // 8 + 1]:
+        fitter = Fitter(sheet, tile.grey, tile.usable)
+        residuals.append(_variances(fitter.cells - fitter.expected(followed.fit.offsets), BLOCK)[tile.usable > 0])
+    return middle(np.concatenate(residuals))
 
 
 def _followed(sheet: Sheet, length: Length) -> Laid:
@@ -144,7 +165,7 @@ def _filled(greys: F32, known: np.ndarray) -> F32:
     return np.asarray(greys, np.float32)
 
 
-def _pattern(greys: F32, lattice: Lattice, noise: float | None) -> Pattern:
+def _pattern(greys: F32, lattice: Lattice, noise: float | None, blurred: bool) -> Pattern:
     """From the logarithms of a repeat's bins. With no `noise` it is the seed, which has the weave of one repeat."""
     darkest, lightest = np.quantile(greys.ravel()[:: greys.size // 1_000_000 + 1], (1e-4, 1 - 1e-4)).tolist()
     darkest, step = darkest - TONE_MARGIN, (lightest - darkest + 2 * TONE_MARGIN) / 255
@@ -160,7 +181,7 @@ def _pattern(greys: F32, lattice: Lattice, noise: float | None) -> Pattern:
         for strength in (2.5, 1.5):
             tones = cv2.bilateralFilter(tones, 7, strength * rough + 0.1, 3)
     (a, b), (c, d) = lattice.shifts.round(3).tolist()
-    pattern = Pattern(np.asarray(tones, np.uint8), darkest, step, ((a, b), (c, d)), lattice.kinds, 0.0, 0.0)
+    pattern = Pattern(np.asarray(tones, np.uint8), darkest, step, ((a, b), (c, d)), lattice.kinds, 0.0, 0.0, blurred)
     variances = _variances(cv2.resize(tones, None, fx=1 / STRIDE, fy=1 / STRIDE, interpolation=cv2.INTER_AREA), BLOCK)
     structure = float(np.square(variances).sum() / max(variances.sum(), 1e-9)) * step**2
     return replace(pattern, noise=noise or structure / 20, structure=structure)

@@ -16,6 +16,7 @@ from weftscan.kernels.jit import F32, F64
 
 MOST_ROWS = 3300  # that are looked at, of which a third is the longest repeat: 1.2 m on the default line
 WINDOW, STEP = 16, 8  # a window's side, and from one to the next
+BORDER = 3  # that a window keeps clear of, so that it has room to lie off
 BLUR, LIGHT_BLUR = 1.5, 33  # the first hides the weave and a repeat of a few millimetres, the second is the light
 SHORTEST = 5.0  # a shorter repeat is left to the detectors of the weave
 # Standard deviations in a window, of the logarithm of grey. A step of 10% gives about the first.
@@ -29,8 +30,9 @@ RECURS = 0.2  # a window recurs if its differences are at most this share of tho
 MOSTLY = 0.55  # the share of outlines that must recur, in cloth that may hold defects and a seam
 STRETCH, BOW = 0.012, 0.05  # by which a repeat may be off, and the way of a stripe, for each cell of the shift
 WIDEST, LONGEST = 0.6, 0.72  # shifts, as shares of the cloth in view
-ALONG_STRIPES = (13, 31, 71)  # no repeat divides them all
-LEAST_COLUMNS = 8  # of windows with outlines that recur; fewer are a running or a repeating defect
+ALONG_STRIPES = (7, 13, 31, 71)  # no repeat divides them all
+# Across the cloth, of windows with outlines that recur. With too few of both they show a running or repeating defect.
+LEAST_COLUMNS, LEAST_PLACES = 7, 3
 STRIPE_LENGTH = 8  # that stands for any
 LEAST_UNREPEATED_ROWS = 400  # for which stripes with no repeat must last, since creases and shadows do not
 
@@ -85,7 +87,8 @@ class Recurrence:
             random.permutation(np.argwhere(mask))[:WINDOWS, ::-1] * float(STEP)
             for mask in (self._outlined, ~self._outlined & (self._spreads > FAINTEST))
         )
-        self._windows, self._strong = np.vstack([strong, faint]), len(strong)
+        last = np.array(cells.shape[::-1]) - WINDOW - BORDER
+        self._windows, self._strong = np.vstack([strong, faint]).clip(BORDER, last), len(strong)
 
     def repeat(self) -> Repeat | None:
         """With a kind of "unknown" if the cloth recurs one way, and is too short to show the other."""
@@ -109,6 +112,12 @@ class Recurrence:
         """See `best_shifts`."""
         x, y = np.rint(shift).astype(int).tolist()
         return best_shifts(self.image, windows, (WINDOW, WINDOW), (x, y), 2 + int(give * np.hypot(x, y)))
+
+    @property
+    def weave(self) -> float:
+        """About the variance that it gives the cells, where there are fewest outlines."""
+        fine, (rows, columns) = np.square(self.cells - self.image), (side // STEP for side in self.cells.shape)
+        return float(np.nanquantile(_window_means(fine[: rows * STEP, : columns * STEP], rows, columns), 0.25))
 
     @property
     def _whole_view(self) -> tuple[float, float]:
@@ -197,7 +206,9 @@ class Recurrence:
         return None
 
     def _is_spread(self, trial: Trial) -> bool:
-        return len(np.unique(self._windows[trial.recurs, 0])) >= min(LEAST_COLUMNS, self.size[0] // (2 * STEP))
+        columns = np.unique(self._windows[trial.recurs, 0])
+        places = 1 + int((np.diff(columns) > WINDOW).sum())
+        return bool(places >= LEAST_PLACES or len(columns) >= min(LEAST_COLUMNS, self.size[0] // (2 * STEP)))
 
     def _if_large(self, repeat: Repeat) -> Repeat | None:
         return repeat if np.hypot(*repeat.shifts.T).min() >= SHORTEST else None

@@ -4,13 +4,12 @@ import cv2
 import numpy as np
 
 from weftscan.kernels.jit import F32, F64
-from weftscan.service.patterns.repeats import OUTLINE, RECURS, WINDOW, Recurrence, Repeat
+from weftscan.service.patterns.repeats import BORDER, OUTLINE, RECURS, WINDOW, Recurrence, Repeat
 
 PLACES = 6  # that are tried
 MOST_WINDOWS = 24  # a side, of the grid on which a place is tried
 NEAR = 0.12  # of the repeat, within which windows tell how far off a side is
 BINS_A_CELL = 2
-BORDER = 6  # cells of cloth that a repeat keeps clear of
 
 
 def seed_repeat(cloth: Recurrence, repeat: Repeat) -> F32 | None:

@@ -13,7 +13,7 @@ from weftscan.service.model import Pattern
 
 BLOCK_PX, PIECE_PX = BLOCK * CELL, 2 * PIECE
 MARGIN_PX = 80  # of the neighbouring repeats round the tones: half a block, and the reach of filters
-BROAD_CELLS = 5  # the blur through which outlines are caught from further off
+BROAD_SIGMA = 1.4  # in cells, of the blur through which outlines are caught from further off
 PLAIN_GREY = 120.0  # of cloth with its pattern divided out, under the light that it was taught in
 MOST_SEARCH_CELLS = 100_000  # a larger repeat is searched at half the size
 WIDEST_SEED_PX, LONGEST_SEED_PX = 768, 320
@@ -67,7 +67,7 @@ class Sheet:
 
     @cached_property
     def broad(self) -> U8:
-        return np.asarray(cv2.blur(self.cells, (BROAD_CELLS * STRIDE - 1,) * 2), np.uint8)
+        return np.asarray(cv2.GaussianBlur(self.cells, (6 * STRIDE + 1,) * 2, BROAD_SIGMA * STRIDE), np.uint8)
 
     def scale(self, contrast: float) -> tuple[float, float]:
         """The logarithm of a tone's grey is the first times the tone, plus the second."""

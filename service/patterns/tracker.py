@@ -16,6 +16,7 @@ TRIAL_LINES = (512, 4096)  # a place that was just found is on trial for a repea
 SLIP_PX, SLIP_SHARE = 10.0, 0.025  # by which a place may be off: always, and for each line since the last outline
 CONTRASTS = (0.75, 1.3)  # within which a lot's contrast is followed; beyond them the print is too faint or too strong
 GREATEST_STRETCH = 0.08
+PACE_LINES = 2000  # over which the stretch is averaged
 SEARCH_EVERY = 8  # tiles, while searching does not help
 NARROWEST_PART = 5  # blocks beside a jump
 
@@ -34,6 +35,7 @@ class Tracker:
         self._last: F64 | None = None  # the offsets of the tile before
         self._line = 0
         self._pace = np.zeros(2)  # by which offsets change from line to line
+        self._paced = np.full(2, 4.0 * BLOCK_PX)  # lines that the pace rests on
         self._contrast, self._level = 1.0, 0.0
         self._lost = True
         self._agreed = self._doubted = 0  # lines since it was found, and for which it has disagreed
@@ -58,7 +60,8 @@ class Tracker:
                 return None
         else:
             expected = self._expected(self._last, fitter.blocks[0], lines)
-            fit = fitter.judge(fitter.fit(expected, FOLLOWING))
+            spreads = FOLLOWING if self._agreed > TRIAL_LINES[0] else FOUND  # the stretch is not known yet
+            fit = fitter.judge(fitter.fit(expected, spreads, broad=2 * bool(self._unanchored.min() > lines)))
         if self._is_worth_searching(fit):
             fit, jumps, expected = self._mended(fitter, fit, expected)
             self._futile, self._waited = _bad_share(fit), 0
@@ -66,7 +69,7 @@ class Tracker:
         self._line = first_line
         if self._lost:
             return None
-        placement = Placement(fit.offsets.astype(np.float32), self._contrast, (*jumps, *_tears(fit, len(grey))))
+        placement = Placement(fit.offsets.astype(np.float32), self._contrast, (*jumps, *_tears(fit, len(grey)), *_astray(fit)))
         self._contrast = float(np.clip(self._contrast * fit.contrast**0.25, *CONTRASTS))
         return Followed(placement, fit)
 
@@ -111,7 +114,8 @@ class Tracker:
             anchored = fit.anchored
             if expected is not None:
                 error = (fit.offsets - expected)[-1, fit.good.any(axis=0)].mean(axis=0)
-                self._pace += 0.5 * anchored * error / np.maximum(self._unanchored, 4 * BLOCK_PX)
+                self._paced = np.minimum(self._paced + anchored * self._unanchored, PACE_LINES + self._unanchored)
+                self._pace += anchored * error / self._paced
                 self._pace = self._pace.clip(-GREATEST_STRETCH, GREATEST_STRETCH)
             self._level += 0.5 * middle(fit.found[..., MEAN][fit.good])
             self._unanchored[anchored] = 0
@@ -182,6 +186,14 @@ def _cloth_columns(fit: Fit) -> np.ndarray:
 def _across(fit: Fit, row: int) -> Box:
     first, last = _cloth_columns(fit)[[0, -1]].tolist()
     return Box(first * BLOCK_PX, row * BLOCK_PX, (last + 1 - first) * BLOCK_PX, BLOCK_PX)
+
+
+def _astray(fit: Fit) -> list[Box]:
+    """The last rows, if they disagree all across, as they do where a seam leaves too few to find the pattern in."""
+    bad, good, columns = fit.bad.sum(axis=1), fit.good.sum(axis=1), len(_cloth_columns(fit))
+    first = max(np.flatnonzero(good > 2 * bad), default=-1) + 1
+    rows = first + np.flatnonzero(bad[first:] > max(columns / 4, 2))
+    return [_across(fit, row) for row in range(rows[0], len(bad))] if len(rows) else []
 
 
 def _tears(fit: Fit, cell_rows: int) -> list[Box]:

@@ -7,8 +7,11 @@ import numpy as np
 
 from weftscan.drivers.source import Scale
 from weftscan.kernels.alignment import BLOCK
+from weftscan.kernels.filters import pool
 from weftscan.kernels.jit import U8
 from weftscan.kernels.shading import CELL, measure_cells
+from weftscan.service.acquisition.drift import Drift
+from weftscan.service.acquisition.weave_check import SIDE
 from weftscan.service.model import Pattern, Placement, Tile
 from weftscan.service.patterns.division import divided
 from weftscan.service.patterns.learning import Learnt
@@ -22,13 +25,14 @@ PLACES = 12  # in the repeat, of which the one with the boldest outline is taken
 def without_pattern(tiles: list[Tile], learnt: Learnt) -> list[Tile]:
     """Those tiles on which the pattern is found."""
     assert learnt.pattern
-    sheet, plain = sheet_of(learnt.pattern), []
+    sheet, drift, plain = sheet_of(learnt.pattern), Drift(), []
     known = {id(half.usable): followed for half, followed in learnt.laid}
     for tile in tiles:
         found = known.get(id(tile.usable)) or Tracker(sheet).follow(measure_cells(tile.pixels)[0], tile.usable, 0)
         if found and found.fit.counts[0] >= 2 * found.fit.counts[1] and not found.placement.jumps:
             placed = replace(tile, placement=found.placement, barred=False)  # the bars were the pattern's
-            plain.append(divided(placed, sheet).tile)
+            own = divided(placed, sheet).tile
+            plain.append(replace(own, drift=drift.measure(pool(measure_cells(own.pixels)[0], SIDE, SIDE), own.usable)))
     return plain
 
 
