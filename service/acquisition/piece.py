@@ -49,11 +49,8 @@ class Piece:
             edges = left * CELL, (grey.shape[1] - right) * CELL if right else area.width
             lit = block_grey
             if self._follower:
-                placement, raw, block_grey = (
-                    self._follower.placement,
-                    block_grey,
-                    pool(self._follower.plain, SIDE, SIDE),
-                )
+                placement, raw = self._follower.placement, block_grey
+                block_grey = pool(np.where(cloth.bare, grey, self._follower.plain), SIDE, SIDE)
                 lit = self._follower.lit(raw, block_grey, valid_blocks(cloth))
                 block_detail *= (lit + 1) / (raw + 1)
             blocks = self._weave.measure(lit, block_detail, grey, cloth)

@@ -56,7 +56,9 @@ def calm_outlines(response: Response, area: Area) -> None:
     if (outlines := area.tile.outlines) is None or response.level is None:
         return
     rows, columns = (axis.spans.sum(axis=0) // 2 for axis in (response.rows, response.columns))
-    near = outlines[area.box.line // CELL :, area.box.x // CELL :].take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+    near = (
+        outlines[area.box.line // CELL :, area.box.x // CELL :].take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+    )
     excess = np.maximum(response.values - response.level, 0)
     np.subtract(response.values, excess * near * np.float32(1 - TRUST_AT_OUTLINES), out=response.values)
 

@@ -180,7 +180,7 @@ class Recurrence:
     def _way_of_stripes(self, rivals: list[Trial]) -> F64 | None:
         gx, gy = (np.nan_to_num(cv2.Sobel(self.image[:1000], -1, *way)).ravel() for way in ((1, 0), (0, 1)))
         way = np.linalg.eigh([[gx @ gx, gx @ gy], [gx @ gy, gy @ gy]])[1][:, 0].astype(float)
-        room = 0.5 * np.min(self.size / np.maximum(np.abs(way), 1e-6))
+        room = 0.5 * np.min((self.size - WINDOW) / np.maximum(np.abs(way), 1e-6))
         for length in (each for each in ALONG_STRIPES if each <= max(room, ALONG_STRIPES[0])):
             trial = self._try(way * length, BOW)
             if not trial or any(trial.is_beaten_by(rival) for rival in rivals):

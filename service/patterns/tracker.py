@@ -69,7 +69,9 @@ class Tracker:
         self._line = first_line
         if self._lost:
             return None
-        placement = Placement(fit.offsets.astype(np.float32), self._contrast, (*jumps, *_tears(fit, len(grey)), *_astray(fit)))
+        placement = Placement(
+            fit.offsets.astype(np.float32), self._contrast, (*jumps, *_tears(fit, len(grey)), *_astray(fit))
+        )
         self._contrast = float(np.clip(self._contrast * fit.contrast**0.25, *CONTRASTS))
         return Followed(placement, fit)
 

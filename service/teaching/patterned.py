@@ -32,7 +32,8 @@ def without_pattern(tiles: list[Tile], learnt: Learnt) -> list[Tile]:
         if found and found.fit.counts[0] >= 2 * found.fit.counts[1] and not found.placement.jumps:
             placed = replace(tile, placement=found.placement, barred=False)  # the bars were the pattern's
             own = divided(placed, sheet).tile
-            plain.append(replace(own, drift=drift.measure(pool(measure_cells(own.pixels)[0], SIDE, SIDE), own.usable)))
+            greys = pool(measure_cells(own.pixels)[0], SIDE, SIDE)
+            plain.append(replace(own, drift=drift.measure(greys, own.usable, edges=None)))
     return plain
 
 
