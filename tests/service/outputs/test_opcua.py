@@ -27,7 +27,8 @@ from weftscan.service.outputs.opcua import OpcUa, OpcUaSettings, check_opcua
 from weftscan.service.storage.store import Store
 from weftscan.service.storage.styles import Styles
 
-PASSWORD = "correct horse"
+MANUAL = (Path(__file__).parents[3] / "docs/opcua.md").read_text()
+PASSWORD = "its password"
 ROLL = "R-ü/7", "twill", "lot 1"
 COMMANDS = {"StartRoll": ROLL, "QueueRoll": ROLL, "EndRoll": (), "Seam": (), "Acknowledge": (), "MarkDone": (1,)}
 COMMANDS["StopDone"] = (1,)
@@ -81,8 +82,14 @@ def test_it_tells_texts_verdict_and_measurements_until_the_keeper_hangs(bench, m
 
 
 def test_the_manual_lists_every_node(bench):
-    listed = set(re.findall(r"`([\w.]+)[`(]", (Path(__file__).parents[3] / "docs/opcua.md").read_text()))
+    listed = set(re.findall(r"`([\w.]+)[`(]", MANUAL))
     assert {*bench.output.read(), *bench.output.inputs, *bench.output.methods} <= listed
+
+
+def test_the_manuals_example_runs(bench):
+    example = MANUAL.partition("```python")[2].partition("```")[0]
+    exec(example.replace("4840", str(bench.port)).replace('"plc"', '"ana"'), {})
+    assert bench.link == [("start_roll", Order("R-4711", "twill", "lot 7"))]
 
 
 def test_a_subscriber_gets_the_stop_request_without_the_keepers_tick(bench, monkeypatch):
