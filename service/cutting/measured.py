@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from weftscan.service.cutting.removals import Placed, lines_in
 from weftscan.service.cutting.slicing import metre_span
@@ -30,24 +31,48 @@ def graded_metres(roll: Roll) -> list[Metre]:
     return [metre for metre in roll.measured if metre.shade_graded and metre.mean_shade]
 
 
-def unlike_shades(roll: Roll, longest: float, most: float) -> Iterator[Span]:
-    """Spans, as the screen's fatal ones, between two runs of metres that no range of shade covers both of.
+class ShadeRuns:
+    """For the limit on shade along a piece. `longest` is the longest run beyond it that a piece may hold.
 
-    One or the other is then beyond the limit throughout. `longest` is the longest such run that a piece may hold.
+    A first-quality piece has some metre of each longer run within its range of shade. So it cannot hold two such runs
+    that are unlike throughout, and a metre that is unlike one of them is beyond the limit.
     """
-    percent, metres, lines = roll.rules.shade_along_percent, graded_metres(roll), lines_in(longest, roll)
-    shades, size = np.array([metre.mean_shade for metre in metres]), math.floor(roll.metres(lines) + 1e-6) + 1
-    if percent is None or len(metres) <= size or shades.max() <= shades.min() * (ratio := 1 + percent / 100):
-        return
-    starts, ends = np.array([metre_span(metre, roll) for metre in metres]).T
-    unbroken = sliding_window_view(ends - starts, size).sum(axis=1)
-    starts, ends, runs = starts[: len(unbroken)], ends[size - 1 :], sliding_window_view(shades, size)
-    kept = (ends - starts <= unbroken) & (unbroken > lines + 1)
-    starts, ends, darkest, lightest = starts[kept], ends[kept], runs.min(axis=1)[kept], runs.max(axis=1)[kept]
-    for run, first in enumerate(ends.searchsorted(starts - lines_in(most, roll)).tolist()):
-        unlike = (darkest[first:run] > lightest[run] * ratio) | (darkest[run] > lightest[first:run] * ratio)
-        if unlike.any():
-            yield math.ceil(ends[first + unlike.nonzero()[0][-1]] - lines) - 1, math.floor(starts[run] + lines) + 1
+
+    def __init__(self, roll: Roll, longest: float) -> None:
+        self._longest, self._ratio = lines_in(longest, roll), 1 + (roll.rules.shade_along_percent or 0) / 100
+        metres = graded_metres(roll) if roll.rules.shade_along_percent is not None else []
+        shades, size = np.array([metre.mean_shade for metre in metres]), int(roll.metres(self._longest) + 1e-6) + 1
+        self._metres: list[tuple[Span, float]] = []
+        self._starts = self._ends = self._darkest = self._lightest = np.empty(0)
+        if len(metres) > size and shades.max() > shades.min() * self._ratio:
+            spans = [metre_span(metre, roll) for metre in metres]
+            self._metres = list(zip(spans, shades.tolist(), strict=True))
+            starts, ends = np.array(spans).T
+            lines, runs = sliding_window_view(ends - starts, size).sum(axis=1), sliding_window_view(shades, size)
+            starts, ends = starts[: len(lines)], ends[size - 1 :]
+            unbroken = (ends - starts <= lines) & (lines > self._longest + 1)
+            self._starts, self._ends = starts[unbroken], ends[unbroken]
+            self._darkest, self._lightest = runs.min(axis=1)[unbroken], runs.max(axis=1)[unbroken]
+
+    def fatal_spans(self, most_lines: float) -> Iterator[Span]:
+        for run, first in enumerate(self._ends.searchsorted(self._starts - most_lines).tolist()):
+            if (unlike := self._unlike(slice(first, run), self._darkest[run], self._lightest[run])).any():
+                before = self._ends[first + unlike.nonzero()[0][-1]] - self._longest
+                yield math.ceil(before) - 1, math.floor(self._starts[run] + self._longest) + 1
+
+    def off_beside(self, before: float, after: float) -> list[Span]:
+        """The metres that are beyond the limit in a piece which goes on for so many lines before and after them."""
+        starts, ends = np.array([span for span, _ in self._metres]).reshape(-1, 2).T
+        firsts, stops = self._starts.searchsorted(ends - before), self._ends.searchsorted(starts + after, "right")
+        near = map(slice, firsts.tolist(), stops.tolist(), strict=True)
+        return [
+            span
+            for (span, shade), runs in zip(self._metres, near, strict=True)
+            if self._unlike(runs, shade, shade).any()
+        ]
+
+    def _unlike(self, runs: slice, darkest: float, lightest: float) -> NDArray[np.bool]:
+        return (self._darkest[runs] > lightest * self._ratio) | (darkest > self._lightest[runs] * self._ratio)
 
 
 def votes_off_style(metres: Sequence[Metre], rules: Rules) -> Iterator[list[int]]:

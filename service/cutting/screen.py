@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from weftscan.service.cutting.grid import Flags, Grid, Ints, touched
 from weftscan.service.cutting.measured import (
+    ShadeRuns,
     graded_metres,
     off_limit_runs,
-    unlike_shades,
     votes_off_style,
     votes_unmeasured,
 )
@@ -27,7 +27,7 @@ from weftscan.service.cutting.settings import CutSettings
 from weftscan.service.cutting.slicing import Slice, metre_span
 from weftscan.service.cutting.spans import Span, SpanIndex
 from weftscan.service.grading.coverage import Width, gap_size, measure
-from weftscan.service.grading.marks import is_running, run_length, severity, unit_points
+from weftscan.service.grading.marks import Mark, is_running, run_length, severity, unit_points
 from weftscan.service.grading.narrow import is_narrow
 from weftscan.service.grading.rules import MOST_POINTS, UNITS
 from weftscan.service.grading.seams import find_joins
@@ -78,6 +78,12 @@ class Screen:
         self._seams = np.array([self._line(join.from_m) for join in joins], np.int64)
         self._settings, self._off_limits = settings, off_limit_runs(sewn.roll, self._cloth)
         self._longest_off_limits = self._longest_run()
+        self._shades = shades = ShadeRuns(sewn.roll, self._longest_off_limits)
+        least = lines_in(settings.least, sewn.roll) - 2  # a cut falls on a whole line
+        self._off_if_first, self._off_if_last = shades.off_beside(0, least), shades.off_beside(least, 0)
+        if self._off_if_first and self._off_if_last:
+            always = set(shades.off_beside(0, least / 2)).intersection(shades.off_beside(least / 2, 0))
+            self._off_limits += (Placed(*span, Mark(0, 0, 0, "")) for span in sorted(always))
 
         steps = grid.kept_steps
         self.earliest: Ints = steps.searchsorted(steps - settings.most * grid.per_unit - 1e-6)  # start, for each end
@@ -131,7 +137,7 @@ class Screen:
                 yield min(end_line, int(self._part_ends(np.array([line]))[0])), line
         for line, end_line, *_ in self._off_limits:
             yield from self._too_long(line, end_line, self._longest_off_limits)
-        yield from unlike_shades(self._roll, self._longest_off_limits, self._settings.most)
+        yield from self._shades.fatal_spans(lines_in(self._settings.most, self._roll))
 
     def _too_long(self, line: int, end_line: int, longest: float) -> Iterator[Span]:
         """The fatal spans of a defect of which a piece may hold only so much."""
@@ -236,8 +242,16 @@ class Screen:
             metre = (kept + size - phase) // size
             at_end[:, phase] = whole[metre] + np.minimum(running[kept + size] - running[metre * size + phase], cap)
         first = running[kept + 2 * size] - running[kept + size]
-        added = np.minimum(first + under_cut.cumsum()[kept] - spared, cap) - np.minimum(first, cap)
-        return Total(at_end[np.arange(len(kept)), self._phase] - added, at_end)
+        extra = under_cut.cumsum()[kept] - spared
+        for span in self._off_if_first:
+            extra[slice(*self._at.searchsorted(span))] = 2 * cap
+        at_start = at_end[np.arange(len(kept)), self._phase] - np.minimum(first + extra, cap) + np.minimum(first, cap)
+        for span in self._off_if_last:
+            places, cell = slice(*self._at.searchsorted(span, "right")), edges.searchsorted(span[0], "right") - 1
+            begins = cell - (cell - np.arange(size)) % size + size  # the start of its metre, for each phase
+            so_far = running[np.minimum(begins + size, kept[places, None] + size)] - running[begins]
+            at_end[places] += cap - np.minimum(so_far, cap)
+        return Total(at_start, at_end)
 
     def _ranked(self, rank: str) -> Total:
         starts, ends = self._reach([each for each in self._defects if severity(each.mark, self._rules) == rank])

@@ -183,7 +183,7 @@ def random_roll(chance):
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_with_splices_and_every_rule_the_plan_equals_judging_every_piece(seed):
     chance = random.Random(seed)
-    roll, least = random_roll(chance), chance.choice([3, 5])
+    roll, least = random_roll(chance), chance.choice([3, 5, 7])
     cut_out = tuple(word for word in ("holes", "running", "seams", "gaps") if chance.random() < 0.6)
     splices, most = chance.randint(0, 2), least + chance.choice([0, 2, 5])
     planner = Planner(roll, CutSettings(least, most, splices, 2, cut_out, step=0.5, seconds=False))
@@ -249,3 +249,11 @@ def test_a_persons_cuts_are_judged_and_senseless_ones_refused():
 def test_settings_that_allow_no_piece_are_refused(settings):
     with pytest.raises(InputError):
         CutSettings(**{"least": 30, "most": 80} | settings)
+
+
+def test_cloth_of_two_shades_is_cut_where_they_meet():
+    shades = (Metre(start, shade=(0.9 if start < 130 else 1.1,) * 3, shade_graded=True) for start in range(200))
+    roll = replace(listed_roll([], 200, 1500, METRIC), measured=tuple(shades))
+    plan = Planner(roll, CutSettings(30, 80)).best()
+    assert plan.exact and [piece.quality for piece in plan.pieces] == ["first"] * 3
+    assert roll.metres(plan.pieces[2].parts[0][0]) == pytest.approx(130, abs=1.001)
