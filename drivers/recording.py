@@ -1,20 +1,24 @@
-"""Raw strips on disk: a folder of uncompressed TIFF files for each camera, an append-only index and a manifest."""
+"""Raw strips on disk: a folder of files for each camera, an append-only index and a manifest."""
 
 import errno
+import fcntl
 import json
 import logging
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from weftscan.drivers.calibration import StoredCalibration
 from weftscan.drivers.source import Calibration, CameraCalibration, Loss, LossCause, Strip
+from weftscan.drivers.strip_codec import WIDEST_PX, StripEncoder, decode_strip
 from weftscan.errors import InputError, refusing
 from weftscan.files import read_small, write_atomically
 
@@ -23,6 +27,7 @@ log = logging.getLogger(__name__)
 MANIFEST = "recording.json"
 INDEX = "index.jsonl"
 UNFINISHED = "unfinished"  # made first and deleted last: a full disk or a kill allows no note at the end
+EXACT, COMPRESSED = ".tif", ".jpg"  # the strips of format 1 and of format 2
 HEADER_BYTES = 256
 BLOCK_BYTES = 4096  # a power cut leaves whole blocks of a file unwritten, which read as zeros
 MOST_STRIP_LINES = 4096
@@ -32,7 +37,7 @@ MOST_LEAD_LINES = 1 << 16  # cameras further apart than this were not recorded t
 
 
 class _Manifest(BaseModel):
-    format: Literal[1]
+    format: Literal[1, 2]
     calibration: StoredCalibration
 
 
@@ -59,8 +64,8 @@ def camera_folder(path: Path, camera: int) -> Path:
     return path / f"camera-{camera}"
 
 
-def _strip_path(path: Path, camera: int, first_line: int) -> Path:
-    return camera_folder(path, camera) / f"{first_line:013d}.tif"  # padded, so that names sort in cloth order
+def _strip_path(path: Path, camera: int, first_line: int, suffix: str) -> Path:
+    return camera_folder(path, camera) / f"{first_line:013d}{suffix}"  # padded, so that names sort in cloth order
 
 
 @cache
@@ -82,31 +87,57 @@ def _tiff_header(lines: int, width: int) -> bytes:
     return (struct.pack("<2sHIH", b"II", 42, 8, len(tags)) + fields).ljust(HEADER_BYTES, b"\0")
 
 
+def _write_manifest(path: Path, calibration: Calibration, compressed: bool) -> None:
+    manifest = _Manifest(format=2 if compressed else 1, calibration=StoredCalibration.of(calibration))
+    write_atomically(path / MANIFEST, manifest.model_dump_json().encode())
+
+
+def _encoders(path: Path, calibration: Calibration) -> list[StripEncoder]:
+    if any(camera.width_px > WIDEST_PX for camera in calibration.cameras):
+        raise InputError(f"{path}: strips over {WIDEST_PX} px wide cannot be compressed")
+    return [StripEncoder() for _ in calibration.cameras]
+
+
+def recorded_bytes(path: Path) -> int:
+    """Of its strips."""
+    return sum(strip.stat().st_size for strip in path.glob("camera-*/*"))
+
+
 class RecordingWriter:
     """Each strip is indexed only once it is written, so a killed writer leaves a recording that plays."""
 
-    def __init__(self, path: Path, calibration: Calibration) -> None:
+    def __init__(self, path: Path, calibration: Calibration, compressed: bool = False) -> None:
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise InputError(f"{path}: already exists; a recording needs a new or empty folder")
         self.path = path
+        self._encoders = _encoders(path, calibration) if compressed else []
         for camera in range(len(calibration.cameras)):
             camera_folder(path, camera).mkdir(parents=True)
         (path / UNFINISHED).touch()
-        manifest = _Manifest(format=1, calibration=StoredCalibration.of(calibration))
-        write_atomically(path / MANIFEST, manifest.model_dump_json().encode())
+        _write_manifest(path, calibration, compressed)
         self._index = (path / INDEX).open("ab", buffering=0)
+        with suppress(OSError):  # a share that has no locks can still be recorded to
+            fcntl.flock(self._index, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
-    def add(self, event: Strip | Loss) -> None:
+    def add(self, event: Strip | Loss) -> int:
+        """Returns the bytes that its pixels took."""
         if isinstance(event, Loss):
-            entry = IndexEntry(**vars(event))
+            entry, size = IndexEntry(**vars(event)), 0
         else:
             entry = IndexEntry(camera=event.camera, first_line=event.first_line, lines=len(event.pixels))
-            with _strip_path(self.path, event.camera, event.first_line).open("wb") as file:
-                file.write(_tiff_header(*event.pixels.shape))
-                file.write(event.pixels.data)
+            size = self._write(event)
         text = entry.model_dump_json(exclude_defaults=True).encode() + b"\n"
         if self._index.write(text) != len(text):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self._index.name)
+        return size
+
+    def _write(self, strip: Strip) -> int:
+        path = _strip_path(self.path, strip.camera, strip.first_line, COMPRESSED if self._encoders else EXACT)
+        if self._encoders:
+            return path.write_bytes(self._encoders[strip.camera].encode(strip.pixels))
+        with path.open("wb") as file:
+            file.write(_tiff_header(*strip.pixels.shape))
+            return file.write(strip.pixels.data)
 
     def close(self, whole: bool = True) -> None:
         """A recording that does not reach its roll's end stays marked as unfinished."""
@@ -129,7 +160,8 @@ class Recording:
     def __init__(self, path: Path) -> None:
         self.path = path
         with refusing(path / MANIFEST):
-            self.calibration = _Manifest.model_validate_json(read_small(path / MANIFEST)).calibration.calibration()
+            manifest = _Manifest.model_validate_json(read_small(path / MANIFEST))
+            self.calibration, self.compressed = manifest.calibration.calibration(), manifest.format == 2
         # Asked before the index is read, or a recording that ends in between would seem whole without its last strips.
         self.cut_short = (path / UNFINISHED).exists()
         starts: dict[int, int] = {}
@@ -209,22 +241,77 @@ class Recording:
 
     def _read(self, entry: IndexEntry) -> Strip | Loss:
         """Of a recording that was cut short, a strip that did not reach the disk in full is a loss."""
-        camera = self.calibration.cameras[entry.camera]
-        lost = Loss(entry.camera, entry.first_line, entry.lines, LossCause.NOT_RECORDED)
-        path = _strip_path(self.path, entry.camera, entry.first_line + self._origin)
-        header, pixels = bytearray(HEADER_BYTES), np.empty((entry.lines, camera.width_px), np.uint8)
+        path, camera = self._path(entry.camera, entry.first_line), self.calibration.cameras[entry.camera]
         with refusing(path):
             if self.cut_short and not path.exists():
-                return lost
-            with path.open("rb", buffering=0) as file:
-                torn = os.readv(file.fileno(), [header, pixels.data]) != HEADER_BYTES + pixels.size or not any(header)
-            if self.cut_short and (torn or _has_unwritten_block(pixels, camera)):
-                return lost
-            if torn:
-                raise ValueError(f"truncated or blank; to play the rest, make an empty file {self.path / UNFINISHED}")
-            if header != _tiff_header(*pixels.shape):
-                raise ValueError("not the strip that was recorded")
+                pixels = None
+            elif self.compressed:
+                with path.open("rb") as file:  # no JPEG is twice as large as its pixels
+                    content = file.read(BLOCK_BYTES + 2 * (entry.lines + 8) * (camera.width_px + 8))
+                pixels = decode_strip(content, (entry.lines, camera.width_px))
+            else:
+                pixels = self._read_exact(path, entry.lines, camera)
+            if pixels is None and not self.cut_short:
+                fault = "truncated or damaged" if self.compressed else "truncated or blank"
+                raise ValueError(f"{fault}; to play the rest, make an empty file {self.path / UNFINISHED}")
+        if pixels is None:
+            return Loss(entry.camera, entry.first_line, entry.lines, LossCause.NOT_RECORDED)
         return Strip(entry.camera, entry.first_line, pixels)
+
+    def _path(self, camera: int, line: int, suffix: str = "") -> Path:
+        suffix = suffix or (COMPRESSED if self.compressed else EXACT)
+        return _strip_path(self.path, camera, line + self._origin, suffix)
+
+    def _read_exact(self, path: Path, lines: int, camera: CameraCalibration) -> NDArray[np.uint8] | None:
+        header, pixels = bytearray(HEADER_BYTES), np.empty((lines, camera.width_px), np.uint8)
+        with path.open("rb", buffering=0) as file:
+            torn = os.readv(file.fileno(), [header, pixels.data]) != HEADER_BYTES + pixels.size or not any(header)
+        if torn or (self.cut_short and _has_unwritten_block(pixels, camera)):
+            return None
+        if header != _tiff_header(*pixels.shape):
+            raise ValueError("not the strip that was recorded")
+        return pixels
+
+    @classmethod
+    def compress(cls, path: Path, on_progress: Callable[[float], None] = lambda share: None) -> None:
+        """In place. The exact strips go only when all others are on the disk, so it plays if this is interrupted."""
+        with refusing(path), (path / INDEX).open("r+b") as index:
+            try:
+                fcntl.flock(index, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise ValueError("it is still being written") from None
+            if not (recording := cls(path)).compressed:
+                try:
+                    recording._write_compressed(on_progress)
+                except BaseException:
+                    _delete_strips(path, COMPRESSED)
+                    raise
+                _write_manifest(path, recording.calibration, compressed=True)
+            _sync(path)
+            _delete_strips(path, EXACT)
+
+    def _write_compressed(self, on_progress: Callable[[float], None]) -> None:
+        encoders = _encoders(self.path, self.calibration)
+        for strip in self.strips():
+            if isinstance(strip, Strip):
+                content = encoders[strip.camera].encode(strip.pixels)
+                self._path(strip.camera, strip.first_line, COMPRESSED).write_bytes(content)
+                on_progress(strip.first_line / self.lines)
+        for written in (*self.path.glob(f"camera-*/*{COMPRESSED}"), *self.path.glob("camera-*")):
+            _sync(written)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _delete_strips(path: Path, suffix: str) -> None:
+    for strip in path.glob(f"camera-*/{'[0-9]' * 13}*{suffix}"):
+        strip.unlink()
 
 
 def _has_unwritten_block(pixels: np.ndarray, camera: CameraCalibration) -> bool:

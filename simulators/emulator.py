@@ -34,6 +34,8 @@ class Emulated:
         times: int | None,
         line: LineSettings | None = None,
     ) -> None:
+        if recording.compressed:
+            raise InputError(f"{recording.path}: the emulator cannot play a compressed recording")
         self.calibration = recording.calibration
         self.lines = None if times is None else times * recording.lines
         self._recording, self._m_per_min, self._times = recording, m_per_min, times

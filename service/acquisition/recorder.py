@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from weftscan.drivers.recording import RecordingWriter
+from weftscan.drivers.recording import RecordingWriter, recorded_bytes
 from weftscan.drivers.source import Calibration, Loss, LossCause, Strip
 from weftscan.drivers.spans import end_line, from_line
 from weftscan.errors import InputError
@@ -30,6 +30,9 @@ class RecordingSettings(BaseModel):
         default=None,
         examples=["/srv/weftscan/recordings"],
         description="Where raw strips are recorded, 88 MB a metre. Unset is off.",
+    )
+    compress: bool = Field(
+        default=False, description="Record them 5 times smaller, and not exactly. It takes some of a core."
     )
     budget_gb: float = Field(default=100, gt=0, description="Recording pauses while the folder holds this much.")
     least_free_gb: float = Field(default=5, ge=0, description="It also pauses while the disk has less than this free.")
@@ -61,7 +64,7 @@ class Recorder:
         self._slow = self._stopped = ""
         self._writer: RecordingWriter | None = None
         self._ends: list[int] = []
-        self._sizes: dict[Path, int] = {}  # of finished recordings, which do not change
+        self._sizes: dict[tuple[Path, int], int] = {}  # of finished recordings, which change only when compressed
         self._used = self._unchecked = 0
         self.written_bytes = self.skipped_bytes = 0
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
@@ -122,20 +125,21 @@ class Recorder:
 
     def _begin(self, start: _Start) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        self._sizes = {path: self._sizes.get(path) or _size(path) for path in self._folder.iterdir()}
+        known = ((path, _last_change(path)) for path in self._folder.iterdir())
+        self._sizes = {key: self._sizes.get(key) or recorded_bytes(key[0]) for key in known}
         self._used = sum(self._sizes.values())
         self._check_space(SPACE_CHECK_BYTES)
-        self._writer = RecordingWriter(self._folder / start.name, self._calibration)
+        self._writer = RecordingWriter(self._folder / start.name, self._calibration, self._settings.compress)
         self._ends, self._stopped = [start.line] * len(self._calibration.cameras), ""
 
     def _write(self, writer: RecordingWriter, event: Strip | Loss) -> None:
         self._check_space(_bytes(event))
         if (missing := event.first_line - self._ends[event.camera]) > 0:
             writer.add(Loss(event.camera, self._ends[event.camera], missing, LossCause.NOT_RECORDED))
-        writer.add(event)
+        size = writer.add(event)
         self._ends[event.camera] = end_line(event)
-        self._used += _bytes(event)
-        self.written_bytes += _bytes(event)
+        self._used += size
+        self.written_bytes += size
 
     def _check_space(self, size: int) -> None:
         if self._used >= self._settings.budget_gb * 1e9:
@@ -156,5 +160,5 @@ def _bytes(event: Strip | Loss) -> int:
     return event.pixels.size if isinstance(event, Strip) else 0
 
 
-def _size(recording: Path) -> int:
-    return sum(strip.stat().st_size for strip in recording.glob("camera-*/*.tif"))
+def _last_change(recording: Path) -> int:
+    return max((folder.stat().st_mtime_ns for folder in recording.glob("camera-*")), default=0)

@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.progress import track
 
 from weftscan.drivers.images import image_files
-from weftscan.drivers.recording import RecordingWriter
+from weftscan.drivers.recording import RecordingWriter, recorded_bytes
+from weftscan.drivers.strip_codec import RATIO
 from weftscan.errors import InputError, refusing
 from weftscan.files import write_atomically
 from weftscan.simulators.roll import STRIP_LINES, SimulatedRoll
@@ -31,6 +32,7 @@ def command(
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting of a sim: source.")
     ] = None,
+    compress: Annotated[bool, typer.Option("--compress", help="Write it 5 times smaller, and not exactly.")] = False,
 ) -> None:
 
     if images and not real:
@@ -42,12 +44,12 @@ def command(
     if given and not pictures:
         raise InputError(f"{given[0]}: holds no pictures")
     roll = SimulatedRoll(spec, Swatch(pictures) if pictures else None)
-    size = roll.lines * spec.cameras * spec.camera_px
+    size = roll.lines * spec.cameras * spec.camera_px / (RATIO if compress else 1)
     with refusing(out):
         free = shutil.disk_usage(next(path for path in (out, *out.absolute().parents) if path.exists())).free
         if size > free:
             raise InputError(f"{out}: {spec.length_m:g} m takes {size / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free")
-        with RecordingWriter(out, roll.calibration) as writer:
+        with RecordingWriter(out, roll.calibration, compress) as writer:
             strips, console = -(-roll.lines // STRIP_LINES) * spec.cameras, Console(stderr=True)
             for strip in track(
                 roll.strips(), "Weaving", strips, console=console, transient=True, disable=not console.is_terminal
@@ -55,4 +57,4 @@ def command(
                 writer.add(strip)
         truth = {"defects": roll.truth, "metres": roll.metres}
         write_atomically(out / "truth.json", json.dumps(truth).encode())  # only of a whole roll
-    typer.echo(f"{out}: {spec.length_m:g} m, {size / 1e6:.0f} MB, defects: {len(roll.truth)}")
+    typer.echo(f"{out}: {spec.length_m:g} m, {recorded_bytes(out) / 1e6:.0f} MB, defects: {len(roll.truth)}")

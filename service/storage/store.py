@@ -323,6 +323,10 @@ class Store:
         """Tie a sub-folder of the recording folder to a roll, whose hold and age it then shares."""
         self.db.execute("INSERT OR REPLACE INTO recordings VALUES (?, ?)", (name, roll_id))
 
+    def recordings(self, roll_id: int) -> list[str]:
+        query = "SELECT name FROM recordings WHERE roll = ? ORDER BY name"
+        return [name for (name,) in self.db.execute(query, (roll_id,))]
+
     def run_under(self, roll_id: int, number: str) -> tuple[int, bool]:
         """The run that a roll would be under a number, and whether that is because another roll has had the number.
 
