@@ -31,7 +31,7 @@ def command(
     with Store(data) as store:
         header = store.header(store.find(roll))
         store.hold(header.id, not release)
-        names = store.recordings(header.id)
+        names = store.recordings(header.cut_from or header.id)
     print(f"Run {header.run} of {printable(header.number)} is {'no longer ' * release}on hold", flush=True)
     if compress:
         if header.state != "ended":

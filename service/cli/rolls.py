@@ -13,7 +13,7 @@ from weftscan.service.cli.options import (
     Data,
     Json,
 )
-from weftscan.service.storage.store import Store
+from weftscan.service.storage.store import Header, Store
 from weftscan.service.text import table
 
 
@@ -37,6 +37,12 @@ def command(
         figures = f"{roll.length_m:.2f}", str(roll.defects), f"{roll.points_per_100:.2f}"
         verdict_shown = roll.verdict if roll.state == "ended" else roll.state
         rows.append(
-            (roll.number, str(roll.run), roll.lot, roll.style, started, *figures, verdict_shown, "on hold" * roll.held)
+            (roll.number, str(roll.run), roll.lot, roll.style, started, *figures, verdict_shown, _remarks(roll))
         )
     print("\n".join(table(rows, "<><<<>>><<")) if headers else f"No {'such ' * bool(text or verdict)}rolls in {data}")
+
+
+def _remarks(roll: Header) -> str:
+    standing = roll.cut_plan or roll.piece
+    remarks = "on hold" * roll.held, "cut" * bool(roll.cut_plan), standing if standing != "current" else ""
+    return ", ".join(filter(None, remarks))

@@ -39,6 +39,8 @@ class CutSettings:
             raise InputError(f"the splices in a piece must be from 0 to {MOST_SPLICES}")
         if not 0 <= self.margin <= LONGEST:
             raise InputError(f"the margin must be from 0 to {LONGEST:.0f}, not {self.margin:g}")
+        if not all(word.isprintable() for word in self.cut_out):
+            raise InputError("what is to be cut out must be named in printable characters")
         if self.step not in STEPS:
             raise InputError(f"the step must be one of {', '.join(f'{step:g}' for step in STEPS)}")
         if math.ceil(round(self.least / self.step, 6)) * self.step > self.most + 1e-9:

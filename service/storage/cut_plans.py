@@ -114,7 +114,7 @@ def _insert(store: Store, whole_id: int, piece: NewPiece, number: str) -> int:
     db, roll, whole, grade = store.db, piece.record.roll, store.row(whole_id), piece.grade
     row = RollRow(roll.style, number, roll.lot, roll.rules, CUT, whole["machine"] or "", whole["started"], origin=roll)
     piece_id, numbers = row.insert(store), [0, *(entry.number for entry in roll.entries)]
-    kept = "ended, width_px, held, pictures_kept"
+    kept = "ended, width_px, pictures_kept"
     db.execute(
         f"""UPDATE rolls SET ({kept}) = (SELECT {kept} FROM rolls WHERE id = ?), state = 'ended', graded = changes,
         (lines, last_defect, last_added, points, points_per_100, verdict, quality) = (?, ?, ?, ?, ?, ?, ?)

@@ -17,6 +17,8 @@ DAY_S = 86_400
 LONGEST_TICK_S = 3 * DAY_S  # a weekend with the power off counts; a wall clock that jumps a year does not
 BUDGET_SHARE = 0.9  # of the recorder's limits, so that room is made before it pauses
 BATCH = 100  # rows a transaction, so that the keeper never waits long
+WITH_HELD_PIECE = """SELECT cut_plans.roll FROM cut_plans JOIN cut_pieces ON plan = cut_plans.id
+    JOIN rolls AS cut ON cut.id = piece WHERE cut.held"""  # a piece's strips are in its whole roll's recording
 PICTURE_TABLES = {"overviews": "line", "pictures": "number", "outlines": "number", "near_misses": "score"}
 
 log = logging.getLogger(__name__)
@@ -67,8 +69,8 @@ class Retention:
         if (folder := settings.folder) is None or not folder.is_dir():
             return False
         # Only recordings that the service tied to a roll are its own to delete.
-        query = """SELECT name, coalesce(aged_from, ?) AS aged_from FROM recordings JOIN rolls ON id = roll
-            WHERE state = 'ended' AND NOT held ORDER BY id, name"""
+        query = f"""SELECT name, coalesce(aged_from, ?) AS aged_from FROM recordings JOIN rolls ON id = roll
+            WHERE state = 'ended' AND NOT held AND id NOT IN ({WITH_HELD_PIECE}) ORDER BY id, name"""
         if (oldest := self._store.one(query, now)) is None:
             return False
         used = sum(self._size(path) for path in folder.iterdir() if is_recording(path))

@@ -7,6 +7,8 @@ import pytest
 from weftscan.drivers.recording import RecordingWriter
 from weftscan.drivers.source import Calibration, CameraCalibration, Scale, Strip
 from weftscan.service.acquisition.recorder import RecordingSettings
+from weftscan.service.cutting.settings import CutSettings
+from weftscan.service.reports.issuing import Proposal
 from weftscan.service.storage import retention
 from weftscan.service.storage.overview import overview
 from weftscan.service.storage.reserve import reserve_size
@@ -52,6 +54,14 @@ ALL, SPARED = [True, True, True], [False, True, True]
 @pytest.fixture
 def mill(loom, store, tmp_path, monkeypatch):
     return Mill(loom, store, tmp_path / "recordings", monkeypatch)
+
+
+def test_a_hold_on_a_piece_keeps_the_recording_of_its_whole_roll(mill, store):
+    piece = Proposal(store, mill.rolls[0], CutSettings(5, 10)).accept().pieces[0].id
+    store.hold(piece, True)
+    assert mill.run(9)[0] == ALL
+    store.hold(piece, False)
+    assert mill.run(1)[0] == SPARED
 
 
 def test_recordings_go_first_pictures_last_and_the_record_never(mill, store):

@@ -111,6 +111,15 @@ def test_a_splice_is_a_seam_in_its_piece_and_two_stops_from_either_end(batch, cl
     assert client.get("/api/rewinding").json() == {"next_stop": None}
 
 
+def test_senseless_requests_are_refused_and_issue_nothing(batch, client):
+    faults = {"least": 90}, {"step": 0.3}, {"most": 1e300}, {"other": 1}, {"cut_out": ["\ud800"]}, {"splices": 10**30}
+    bodies = [{"settings": SETTINGS | fault} for fault in faults] + [{"settings": SETTINGS, "cuts": []}]
+    for body in bodies:
+        answer = client.put(f"{ROLL}/cut-plan", content=json.dumps(body), headers={"content-type": "application/json"})
+        assert answer.status_code in (400, 422), body
+    assert client.get(f"{ROLL}/cut-plan").json() == {"plan": None, "usual": None}
+
+
 @pytest.mark.system
 def test_the_command_plans_a_list_as_it_plans_the_stored_roll(batch, store, weftscan, tmp_path):
     lengths = "--least", 30, "--most", 80, "--json"
