@@ -15,8 +15,8 @@ from weftscan.service.model import Tile, Yarns
 TAPER = np.hanning(SIDE + 2)[1:-1].astype(np.float32)
 BINS = (4.0, 0.45 * SIDE)  # a lower frequency is lost in the light's unevenness, and a higher one may be an alias
 REPEATS = (2, 3, 4, 5)  # yarns: plain weave and the twills
-AGREEING = 0.6  # the share of the teaching blocks that must show one weave
-ALIKE = 0.12  # and by how much its spacing may differ between them
+AGREEING = 0.5  # the share of the teaching blocks that must show one weave
+ALIKE = 0.2  # and by how much its spacing may differ between them
 PX_A_PATCH = 4096  # of the cloth's width; a metre then has about 80 patches on the default line
 LEAST_PATCHES, FIRST_PATCHES = 2, 16  # in any tile; and in a piece's first, which may be its only one
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly
@@ -58,7 +58,7 @@ def _weave_of(block: U8) -> Yarns | None:
     ]
     if rise < LEAST_RISE or not companions:
         return None
-    repeat = min(own for power, own, *_ in companions if 2 * power >= max(companions)[0])
+    repeat = min(own for power, own, *_ in companions if power >= 0.9 * max(companions)[0])  # aliases tie
     resolved = (multiple for _, own, multiple, seen in sorted(companions, reverse=True) if seen and own == repeat)
     return Yarns(abs(kx) / SIDE, ky / SIDE, repeat, next(resolved, 0))
 
