@@ -32,7 +32,7 @@ CALLS = [
     *(("GET", f"/api/{path}", {}) for path in ("line", "line/view", "events", "rolls", "statistics", "classes")),
     ("GET", "/api/styles", {}),
     ("GET", "/api/rolls", {"text": "no such roll"}),
-    *(("GET", ROLL + part, {}) for part in ("", "/map", "/overview", "/certificates", "/defects")),
+    *(("GET", ROLL + part, {}) for part in ("", "/map", "/metres", "/plots", "/overview", "/certificates", "/defects")),
     ("GET", ROLL + "/defects", {"order": "worst", "limit": 1000}),
     *(("GET", ROLL + "/certificate", {"format": form}) for form in ("pdf", "html", "csv", "json")),
     ("GET", ROLL + "/trial", {"sensitivity": 2}),
@@ -117,7 +117,7 @@ def time_pages(address, roll_id, repeats):
 def measure(recording, data, rolls, defects, length_m, repeats):
     """Milliseconds by route and page, and for a certificate that has yet to be issued."""
     with Store(data) as store:
-        roll_id = made_up_roll(store, defects, length_m)
+        roll_id = made_up_roll(store, defects, length_m, shade=lambda metre: 1)
         copy_roll(store, roll_id, rolls - 1)
     Users(data).put(**LOGIN)
     with Daemon(data, recording, speed=10) as daemon, httpx.Client(base_url=console_of(daemon), timeout=60) as client:

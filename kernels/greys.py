@@ -5,13 +5,16 @@ import numpy as np
 from weftscan.kernels.jit import F32, F64, U8, kernel
 
 CELL = 8  # as in shading.py
-SAMPLED_ROWS = (1, 4)  # of each cell
-COVERED = 0.8  # a fringe hides less of the background than this, and so is not part of the width
+COVERED = 0.85
+DEPARTED = 0.22  # of the way from the background's grey to the cloth's
 
 
 @kernel
 def zone_means(pixels: U8, usable: U8, first_row: int, end_row: int, borders: tuple[int, int, int, int]) -> F64:
-    """The mean of the usable cells in each of three zones, and their number: (2, 3). All places are in cells."""
+    """The mean of the usable cells in each of three zones, and their number: (2, 3). All places are in cells.
+
+    One line of each row of cells is read, and a different one each time, so that no weave keeps step with it.
+    """
     found = np.zeros((2, 3))
     for row in range(first_row, end_row):
         for zone in range(3):
@@ -20,12 +23,10 @@ def zone_means(pixels: U8, usable: U8, first_row: int, end_row: int, borders: tu
                 stop = first
                 while stop < end and usable[row, stop]:
                     stop += 1
-                total = np.uint32(0)
-                for y in SAMPLED_ROWS:
-                    run = pixels[row * CELL + y, first * CELL : stop * CELL]
-                    for i in range(len(run)):
-                        total = np.uint32(total + run[i])
-                found[0, zone] += total / (CELL * len(SAMPLED_ROWS))
+                run, total = pixels[row * CELL + 3 * row % CELL, first * CELL : stop * CELL], np.uint32(0)
+                for i in range(len(run)):
+                    total = np.uint32(total + run[i])
+                found[0, zone] += total / CELL
                 found[1, zone] += stop - first
                 first = stop + 1
     found[0] /= np.maximum(found[1], 1)
@@ -62,19 +63,25 @@ def column_means(pixels: U8, x: int, end_x: int) -> F64:
 
 
 @kernel
-def edge_place(greys: F64, least: float) -> float:
-    """Where column means that begin on the background reach the cloth. NaN if they change by under `least`.
+def edge_place(pixels: U8, x: int, way: int, columns: int, least: float) -> float:
+    """How far from column `x`, on the background, the cloth begins, going `way` (1 or -1) for at most `columns`.
 
-    That is COVERED of the way to the grey of the cloth's rim, which is sought again just inside each guess.
+    That is where COVERED of every third row have left the background's grey, so that most of a fringe lies outside.
+    NaN if the greys at the two ends differ by under `least`.
     """
-    outside, rim, share, place = greys[:CELL].mean(), greys[-2 * CELL : -CELL].mean(), 0.4, np.nan
-    for _ in range(4):
-        if abs(rim - outside) < least:
-            break
-        shares = (greys - outside) / (rim - outside)
-        i = CELL + int(np.argmax(shares[CELL:-CELL] >= share))
-        if not shares[i - 1] < share <= shares[i]:
-            break
-        place = i - 0.5 + (share - shares[i - 1]) / (shares[i] - shares[i - 1])
-        rim, share = greys[i + 3 : i + 7].mean(), COVERED
-    return place
+    rows, contrast = range(0, len(pixels), 3), 0.0
+    outside, places = np.zeros(len(rows)), np.full(len(rows), columns)
+    for row, y in enumerate(rows):
+        for i in range(CELL):
+            outside[row] += pixels[y, x + way * i] / CELL
+        for i in range(columns - 2 * CELL, columns):
+            contrast += (pixels[y, x + way * i] - outside[row]) / (2 * CELL * len(rows))
+    if abs(contrast) < least:
+        return np.nan
+    for row, y in enumerate(rows):
+        for i in range(CELL, columns):
+            if (pixels[y, x + way * i] - outside[row]) / contrast > DEPARTED:
+                places[row] = i
+                break
+    place = np.sort(places)[int(COVERED * (len(rows) - 1) + 0.5)]
+    return float(place) if place < columns else np.nan
