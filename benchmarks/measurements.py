@@ -11,6 +11,7 @@ import argparse
 import json
 import time
 from typing import get_args
+from unittest import mock
 
 from weftscan.service.environment import prepare_environment
 
@@ -20,7 +21,7 @@ import numpy as np  # noqa: E402
 
 from weftscan import inspect  # noqa: E402
 from weftscan.service.acquisition.tiler import Tiler  # noqa: E402
-from weftscan.service.detection.tile_inspector import TileInspector  # noqa: E402
+from weftscan.service.detection import tile_inspector  # noqa: E402
 from weftscan.service.model import Progress  # noqa: E402
 from weftscan.service.storage.metre_log import MetreLog  # noqa: E402
 from weftscan.service.teaching.teach import teach  # noqa: E402
@@ -80,22 +81,36 @@ def good(cloth, style, _, metres):
     }
 
 
+def timed(function, times):
+    """The same function, which adds each call's CPU time to `times`."""
+
+    def call(*arguments):
+        began, result = time.thread_time(), function(*arguments)
+        times.append(time.thread_time() - began)
+        return result
+
+    return call
+
+
 def cost(cloth, style, *_):
     """On one thread. Making the cloth is not counted."""
     source = roll(f"{cloth}&length_m=3&seed=4")
-    tiler, inspector, log = Tiler(source.calibration, style.look), TileInspector(style), MetreLog(style.scale)
+    tiler, inspector, log = (
+        Tiler(source.calibration, style.look),
+        tile_inspector.TileInspector(style),
+        MetreLog(style.scale),
+    )
     inspector.warm_up()
-    total = in_worker = in_keeper = tiles = 0
-    for strip in source.strips():
-        began = time.thread_time()
+    total, in_worker, in_keeper = [], [], []
+
+    def take(strip):
         for tile in tiler.push(strip):
-            cpu, wall = time.thread_time(), time.perf_counter()
-            findings = inspector.inspect(tile)
-            in_worker += findings.seconds["measure"] * (time.thread_time() - cpu) / (time.perf_counter() - wall)
-            cpu = time.thread_time()
-            log.add(Progress(tile.band, reading=findings.reading), 0)
-            in_keeper, tiles = in_keeper + time.thread_time() - cpu, tiles + 1
-        total += time.thread_time() - began
+            timed(log.add, in_keeper)(Progress(tile.band, reading=inspector.inspect(tile).reading), 0)
+
+    with mock.patch.object(tile_inspector, "read_tile", timed(tile_inspector.read_tile, in_worker)):
+        for strip in source.strips():
+            timed(take, total)(strip)
+    tiles, (total, in_worker, in_keeper) = len(in_keeper), map(sum, (total, in_worker, in_keeper))
     parts = {"tile_ms": total, "worker_ms": in_worker, "keeper_ms": in_keeper}
     share = round(100 * (in_worker + in_keeper) / total, 1)
     return {key: round(1000 * seconds / tiles, 2) for key, seconds in parts.items()} | {"percent": share}
