@@ -49,8 +49,8 @@ def read_tile(
 
 def warm_up_reading() -> None:
     """Compile every kernel that `read_tile` can reach, whatever the style."""
-    pixels, usable = np.zeros((256, 256), np.uint8), np.ones((32, 32), np.uint8)
-    tile = Tile(Band(0, 256, 256, (64, 192), selvedges=(8, 8)), pixels, 0, usable, usable[:0])
+    pixels, usable = np.zeros((256, 512), np.uint8), np.ones((32, 64), np.uint8)
+    tile = Tile(Band(0, 256, 512, (64, 448), selvedges=(8, 8)), pixels, 0, usable, usable[:0])
     read_tile(tile, tile, None, TaughtShade((1, 1, 1), (1, 1), 0, True), Yarns(0.2, 0.2, 2, 1), None)
 
 
