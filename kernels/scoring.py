@@ -8,10 +8,10 @@ NEIGHBOURS = 2  # blocks on each side that share in a block's level
 LINK = 3  # cells
 TRACED = 0.6  # where sharp channels trace this share of a patch's length, they alone give its breadth
 
-# Every filter spills past a defect, and rings with the opposite sign further out. A cell is no part of the defect
-# if, within so many cells, there is one that it does not reach this share of.
+# Every filter spills past a defect, and rings further out. A cell is no part of the defect if, within so many cells,
+# there is one that it does not reach a share of. For ringing, the share is its channel's.
 SPILL = (5, 0.45)
-RINGING = (16, 0.2)
+RINGING = 16
 
 
 @kernel
@@ -144,16 +144,14 @@ def _outshone(scores: F32, y: int, x: int, reach: int, share: float) -> bool:
 
 
 @kernel
-def patches(scores: F32, winners: U16, traits: I32, weights: F32, first: int, end: int) -> tuple[I32, F32, np.ndarray]:
+def patches(scores: F32, winners: U16, traits: I32, ringing: F32, first: int, end: int) -> tuple[I32, np.ndarray]:
     """The connected patches of scoring cells in rows `first` to `end`, across holes of up to LINK - 1 cells.
 
     A row each: left, top, right and bottom (inclusive), and the peak's x and y.
     Cells that only catch the spill of a stronger neighbour are left out, and
     each cell counts toward the box as if it lay further in by its channel's overhang.
-    `traits` has a row a channel: the overhang along and across, whether it is free of ringing, and whether
-    it is sharp.
-    Beside the rows come each patch's sum of its cells' channel `weights`, and (patches, channels) flags for the
-    channels that win a cell at half its peak or more.
+    `traits` has a row a channel: the overhang along and across, and whether it is sharp.
+    Beside the rows come (patches, channels) flags for the channels that win a cell at half its peak or more.
     """
     width = scores.shape[1]
     waiting = np.zeros(scores.shape, np.bool_)
@@ -169,12 +167,12 @@ def patches(scores: F32, winners: U16, traits: I32, weights: F32, first: int, en
         for x in range(width if hot[y] else 0):
             if scores[y, x] <= 0 or _outshone(scores, y, x, *SPILL):
                 continue
-            if traits[winners[y, x], 2] or not _outshone(scores, y, x, *RINGING):
+            if not ringing[winners[y, x]] or not _outshone(scores, y, x, RINGING, ringing[winners[y, x]]):
                 waiting[y, x] = True
                 cells[count] = y * width + x
                 count += 1
     found, queue = np.zeros((count, 6), np.int32), np.empty(count, np.int32)
-    sums, strong = np.zeros(count, np.float32), np.zeros((count, len(traits)), np.bool_)
+    strong = np.zeros((count, len(traits)), np.bool_)
     total = 0
     for seed in cells[:count]:
         peak_y, peak_x = seed // width, seed % width
@@ -186,7 +184,6 @@ def patches(scores: F32, winners: U16, traits: I32, weights: F32, first: int, en
         while done < size:
             y, x = queue[done] // width, queue[done] % width
             done += 1
-            sums[total] += weights[winners[y, x]]
             along, across = traits[winners[y, x], :2]
             left, right = min(left, x + across), max(right, x - across)
             top, bottom = min(top, y + along * (y > first)), max(bottom, y - along * (y < end - 1))
@@ -209,16 +206,17 @@ def patches(scores: F32, winners: U16, traits: I32, weights: F32, first: int, en
         sharp_left, sharp_top, sharp_right, sharp_bottom = peak_x, peak_y, peak_x, peak_y
         for cell in queue[:size]:
             y, x = cell // width, cell % width
-            if traits[winners[y, x], 3] and scores[y, x] >= 0.5 * min(scores[peak_y, peak_x], 2):
+            if traits[winners[y, x], 2] and scores[y, x] >= 0.5 * min(scores[peak_y, peak_x], 2):
                 sharp_left, sharp_right = min(sharp_left, x), max(sharp_right, x)
                 sharp_top, sharp_bottom = min(sharp_top, y), max(sharp_bottom, y)
             if scores[cell // width, cell % width] >= 0.5 * scores[peak_y, peak_x]:
                 strong[total, winners[cell // width, cell % width]] = True
-        if right - left > bottom - top and sharp_right - sharp_left >= TRACED * (right - left):
+        longer = 1 if traits[winners[peak_y, peak_x], 2] else 2  # or one side of a stain's rim would pass for a line
+        if right - left > longer * (bottom - top) and sharp_right - sharp_left >= TRACED * (right - left):
             top, bottom = max(top, sharp_top), min(bottom, sharp_bottom)
-        elif right - left <= bottom - top and sharp_bottom - sharp_top >= TRACED * (bottom - top):
+        elif bottom - top >= longer * (right - left) and sharp_bottom - sharp_top >= TRACED * (bottom - top):
             left, right = max(left, sharp_left), min(right, sharp_right)
         for column, value in enumerate((left, top, right, bottom, peak_x, peak_y)):
             found[total, column] = value
         total += 1
-    return found[:total], sums[:total], strong[:total]
+    return found[:total], strong[:total]

@@ -251,7 +251,6 @@ class Fragment:
     score: Amount
     detectors: tuple[str, ...]
     line: str = ""  # "warp" or "weft" if it is long that way
-    evidence: Amount = 0.0  # about how many independent samples stand out
     picture: Picture | None = None
     covered: bool = False  # no weave shows in it, so it may be where a gap begins
 

@@ -22,12 +22,18 @@ class Channel:
     response: float = 1.0
     allowance: float = 1.0  # by which its tail is widened, since a new lot differs more than one lot does from itself
     lies: Literal["", "warp", "weft"] = ""  # along which yarn it averages
+    spreads: bool = True  # its response is wider than the mark, so boxes are drawn in
     style_cue: Literal["", "grain", "pattern", "structure"] = ""  # what its level tells of whether cloth is the style
 
     @property
     def broad(self) -> bool:
         """It answers to marks that are too large to be the cloth's own specks or slubs."""
         return self.size_px >= BROAD_PX
+
+    @property
+    def sharp(self) -> bool:
+        """It answers to the grey of marks that are finer than that."""
+        return 0 < self.size_px < BROAD_PX
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,14 +34,15 @@ class Contrast(Detector):
     name = "contrast"
     channels = (
         Channel("dark speck", 6, style_cue="grain"),
-        Channel("bright speck", 6, 0.85, 1.1),
-        Channel("dark spot", 14, 0.65),
-        Channel("bright spot", 14, 0.65),
-        *(Channel(f"{sign} warp", 16, 0.5, 1.1, lies="warp") for sign in SIGNS),
-        *(Channel(f"{sign} weft", 24, 0.16, 1.1, lies="weft") for sign in SIGNS),
-        Channel("dark pick", 24, 0.6, lies="weft"),
-        *(Channel(name, size, allowance=1.1) for size, names in BROAD.items() for name in names[:2]),
-        *(Channel(name, 48, allowance=1.15) for name in BROAD[48][2:]),
+        Channel("bright speck", 6),
+        *(Channel(f"{sign} spot", 14, 0.65) for sign in SIGNS),
+        Channel("dark warp", 16, 0.5, 1.2, lies="warp"),
+        Channel("bright warp", 16, 0.5, 1.4, lies="warp"),  # the ridge of a wrinkle catches the light
+        *(Channel(f"{sign} weft", 24, 0.16, 1.2, lies="weft") for sign in SIGNS),
+        Channel("dark pick", 24, 0.6, 1.2, lies="weft"),
+        *(Channel(name, size, spreads=False) for size, names in BROAD.items() for name in names[:2]),
+        Channel("dark streak", 48, allowance=1.2),
+        Channel("bright streak", 48, allowance=1.4),
         *(Channel(name, 96, allowance=1.4) for name in BROAD[96][2:]),
         Channel("shade", 192, 3.0),
     )
@@ -74,10 +75,10 @@ def _fine_marks(area: Area, pitch_px: int) -> Iterator[Response]:
         rows = axis(0, len(dark), CELL, area.box.lines)
         columns = axis(0, dark.shape[1], area.box.width // dark.shape[1], area.box.width)
         level = level_of(magnitudes, rows, columns)
+        if name in ("spot", "warp"):
+            dark, bright = _without_flanks(dark, bright, level), _without_flanks(bright, dark, level)
         if name == "spot":
             dark, bright = _without_wrinkles(dark, level), _without_wrinkles(bright, level)
-        if name == "warp":
-            dark, bright = _without_flanks(dark, bright, level), _without_flanks(bright, dark, level)
         if name == "pick":
             yield Response("dark pick", dark - _jerks(dark), level, rows, columns)
         else:
@@ -108,7 +109,7 @@ def _jerks(values: F32) -> F32:
 
 def _broad_marks(area: Area) -> Iterator[Response]:
     # The median takes out specks, which on coarse cloth would drown a faint, wide stain.
-    image = np.asarray(cv2.medianBlur(area.pyramid[2], 3), np.uint16)
+    image = np.asarray(cv2.medianBlur(area.pyramid[2], 5), np.uint16)
     for size, names in BROAD.items():
         image = halve(image, 0, image.shape[1])
         grey = smooth(image, YARN, YARN).astype(np.float32) + GREY_FLOOR * GREY_ONE

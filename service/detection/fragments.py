@@ -18,7 +18,7 @@ FLOOD_FRAGMENTS = 16  # more defects than this in a tile are one region
 MOST_FRAGMENTS = 48
 OVERHANG_CELLS = 3  # by which a channel that averages along a yarn outruns a mark's end
 TEXTURE_REACH_CELLS = 2  # by which features of the weave see past a mark
-EVIDENCE = 0.08  # independent samples in one cell of a line; they add up along a faint one
+RINGING, TEXTURE_RINGING = 0.2, 0.55  # of a strong mark's score, that is reached well beside it
 PICTURE_MARGIN_PX = 96
 WIDEST_PICTURE_PX = 768
 SHORTEST_LINE_PX = {"warp": 64, "weft": 128}
@@ -28,27 +28,25 @@ def find_fragments(area: Area, scored: ScoreMap, detector_of: Mapping[str, str])
     """The patches of the area's core that score, in web positions."""
     scores, winners, channels = scored.scores, scored.winners, scored.channels
     first, end = ((line + CELL // 2) // CELL for line in area.core)
-    traits = np.array([_traits(channel) for channel in channels], np.int32).reshape(-1, 4)
+    traits = np.array([_traits(channel) for channel in channels], np.int32).reshape(-1, 3)
     x, line = area.box.x, area.first_line
-    weights = np.array([EVIDENCE * bool(channel.lies and channel.size_px) for channel in channels], np.float32)
-    places, sums, strong = patches(scores, winners, traits, weights, first, end)
-    for (left, top, right, bottom, peak_x, peak_y), evidence, flags in zip(
-        places.tolist(), sums.tolist(), strong, strict=True
-    ):
+    ringing = np.array([RINGING * (not c.lies) if c.size_px else TEXTURE_RINGING for c in channels], np.float32)
+    places, strong = patches(scores, winners, traits, ringing, first, end)
+    for (left, top, right, bottom, peak_x, peak_y), flags in zip(places.tolist(), strong, strict=True):
         box = Box(x + left * CELL, line + top * CELL, (right - left + 1) * CELL, (bottom - top + 1) * CELL)
         score, direction = round(float(scores[peak_y, peak_x]), 3), _direction(box)
         # A fainter patch matters only as part of something that goes on elsewhere.
         if score >= LEAST_THRESHOLD or direction or top == first or bottom == end - 1:
             detectors = {detector_of[channels[index].name] for index in np.flatnonzero(flags).tolist()}
             peak = (x + peak_x * CELL + CELL // 2, line + peak_y * CELL + CELL // 2)
-            yield Fragment(box, *peak, score, tuple(sorted(detectors)), direction, evidence)
+            yield Fragment(box, *peak, score, tuple(sorted(detectors)), direction)
 
 
-def _traits(channel: Channel) -> tuple[int, int, bool, bool]:
-    """The cells, along and across, by which its response outgrows a mark, whether it traces a yarn, and if finely."""
-    reach = int(channel.size_px / 4 / CELL) if channel.size_px else TEXTURE_REACH_CELLS
+def _traits(channel: Channel) -> tuple[int, int, bool]:
+    """The cells, along and across, by which its response outgrows a mark, and whether it is sharp."""
+    reach = int(channel.size_px / 4 / CELL) * channel.spreads if channel.size_px else TEXTURE_REACH_CELLS
     along, across = (reach + OVERHANG_CELLS * (channel.lies == yarn) for yarn in ("warp", "weft"))
-    return along, across, bool(channel.lies and channel.size_px), bool(channel.size_px) and not channel.broad
+    return along, across, channel.sharp
 
 
 def _direction(box: Box) -> str:

@@ -16,15 +16,14 @@ MOST_PATCHES = 5000  # in the decomposition
 PATCHES_ALONG_A_YARN = 4
 PICKS = gaussian(0.8)  # of those groups of patches
 RIM_PATCHES = 2  # an error at the border would add up along it like a defect, so the means leave these out
-MIRRORED = 0.7  # where cloth is mirrored it counts twice in a mean
 
 
 class LowRank(TextureDetector):
     name = "low-rank"
     channels = (
-        Channel("low-rank", response=0.4, allowance=1.2, style_cue="structure"),
-        Channel("low-rank warp", response=0.4, allowance=1.4, lies="warp"),
-        Channel("low-rank weft", response=0.4, allowance=1.6, lies="weft"),
+        Channel("low-rank", response=0.4, allowance=1.1, style_cue="structure"),
+        Channel("low-rank warp", response=1.4, allowance=1.2, lies="warp"),
+        Channel("low-rank weft", response=1.4, allowance=1.2, lies="weft"),
     )
 
     def background(self, samples: F32) -> F64:
@@ -64,7 +63,9 @@ def _feature_maps(area: Area) -> Iterator[FeatureMap]:
         ends = mcderf.group_sums(features, inner, group, 1)
         groups = axis(top, ends.shape[1], group * PATCH, box.lines)
         yield FeatureMap("low-rank warp", ends, groups, axis(rim, ends.shape[2], PATCH, box.width))
-    if width >= 2 * RIM_PATCHES + group:
-        picks = smooth_stack(mcderf.group_sums(features, inner, 1, group), SHARP, PICKS)
-        picks[:, :, :: max(picks.shape[2] - 1, 1)] *= MIRRORED
+    if width >= 2 * RIM_PATCHES + group and first < end:
+        picks = smooth_stack(
+            np.ascontiguousarray(mcderf.group_sums(features, inner, 1, group)[:, first:end]), SHARP, PICKS
+        )
+        rows = axis(top + first * PATCH, end - first, PATCH, box.lines)
         yield FeatureMap("low-rank weft", picks, rows, axis(rim, picks.shape[2], group * PATCH, box.width))

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from weftscan.kernels import rccr
-from weftscan.kernels.filters import GREY_ONE, SHARP, fixed_gaussian, gaussian, halve, pool_stack, smooth, smooth_stack
+from weftscan.kernels.filters import GREY_ONE, SHARP, fixed_gaussian, gaussian, pool_stack, smooth, smooth_stack
 from weftscan.kernels.jit import F32
 from weftscan.kernels.scoring import ranked
 from weftscan.service.detection.area import Area, axis
@@ -14,7 +14,7 @@ from weftscan.service.detection.contract import Channel, TeachingCloth
 from weftscan.service.detection.texture import FeatureMap, TextureDetector
 from weftscan.service.styles.style import State
 
-GREY = fixed_gaussian(1.25)  # of 32 px
+GREY = fixed_gaussian(1.5), fixed_gaussian(0.6)  # along and across, of 16 px
 UNITS_ALONG_A_YARN = gaussian(1.5)
 NEIGHBOURING_UNITS = 8
 NEIGHBOURING_GROUPS = 5  # of so many units
@@ -24,11 +24,10 @@ UNIT_PX = (20, 24, 32)  # least, without a repeat, and greatest unless one repea
 
 class Rccr(TextureDetector):
     name = "rccr"
-    # It counts single pixels in units of one repeat, so focus and stretch move it most.
     channels = (
-        Channel("rccr", allowance=1.8, style_cue="pattern"),
-        Channel("rccr warp", allowance=2.0, lies="warp"),
-        Channel("rccr weft", allowance=2.2, lies="weft"),
+        Channel("rccr", response=5.5, allowance=1.6, style_cue="pattern"),
+        Channel("rccr warp", response=5.5, allowance=1.6, lies="warp"),
+        Channel("rccr weft", response=5.5, allowance=1.6, lies="weft"),
     )
 
     def background(self, samples: F32) -> F32:
@@ -70,8 +69,8 @@ def _changes(area: Area, unit_px: tuple[int, int]) -> Iterator[FeatureMap]:
         return
     rows = axis(first, -((first - end) // height), height, box.lines)
     columns = axis(0, -(-box.width // width), width, box.width)
-    coarse = halve(area.pyramid[3], 0, area.pyramid[3].shape[1])
-    grey = smooth(coarse, GREY, GREY)[np.minimum((rows.starts + height // 2) // 32, len(coarse) - 1)]
+    coarse = area.pyramid[3]
+    grey = smooth(coarse, *GREY)[np.minimum((rows.starts + height // 2) // 16, len(coarse) - 1)]
     by_cell = cv2.resize(grey, (area.cells[1], len(grey))) // GREY_ONE
     levels = (by_cell.astype(np.uint64) * EVERY_BYTE).view(np.uint8)
     changes = rccr.histograms(area.lines, box.x, levels, rows.starts, columns.starts, height, width)

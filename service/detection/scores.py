@@ -12,7 +12,7 @@ from weftscan.service.styles.style import Tail
 # Bounds on the local level, as shares of the taught one: a bare patch must not make noise look large, nor a seam
 # make itself look ordinary.
 QUIETEST, LOUDEST = 0.6, 2.5
-REACH = 4  # cells
+REACH = 8  # cells; the features of the weave see this far
 
 
 class ScoreMap:

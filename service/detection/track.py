@@ -6,8 +6,6 @@ import numpy as np
 
 from weftscan.service.model import Band, Box, Fragment, Picture
 
-PEAK_EVIDENCE = 4  # what any peak brings with it
-GREATEST_GAIN = 1.5
 PICTURE_MARGIN_LINES = 64
 
 
@@ -20,7 +18,6 @@ class Track:
     band: Band  # the peak's
     detectors: dict[str, float]
     recent: list[Fragment]
-    evidence: float
     beside: list[Picture] = field(default_factory=list)  # pictures from the tiles next to the peak's
     covered: bool = False  # some of it shows no weave
     number: int = 0  # 0 until it has been passed on
@@ -31,13 +28,11 @@ class Track:
     def of(cls, fragment: Fragment, band: Band) -> Track:
         detectors = dict.fromkeys(fragment.detectors, fragment.score)
         bare = replace(fragment, picture=None)
-        return cls(fragment.box, fragment, band, detectors, [bare], fragment.evidence, covered=fragment.covered)
+        return cls(fragment.box, fragment, band, detectors, [bare], covered=fragment.covered)
 
     @property
     def score(self) -> float:
-        """Good cloth may reach the peak's score in one place, but not in many places in a row."""
-        gain: float = max(self.evidence / PEAK_EVIDENCE, 1) ** 0.3
-        return round(self.peak.score * min(gain, GREATEST_GAIN), 3)
+        return self.peak.score
 
     def absorb(self, other: Track) -> None:
         pictures = [*self.beside, *other.beside, *(p for p in (self.peak.picture, other.peak.picture) if p)]
@@ -47,7 +42,6 @@ class Track:
         for name, score in other.detectors.items():
             self.detectors[name] = max(score, self.detectors.get(name, 0))
         self.recent += other.recent
-        self.evidence += other.evidence
         own, x = self.peak.picture, self.peak.peak_x
         self.beside = [p for p in pictures if own and _adjoins(own, p) and p.x + 32 < x < p.x + p.pixels.shape[1] - 32]
         self.covered |= other.covered

@@ -32,7 +32,7 @@ class Tail:
     level: float  # its usual local level
     zero: float  # the response, over the local level, that scores 0
     one: float  # and that scores 1
-    faintest: float  # the least score that good cloth seldom reaches: a defect is followed down to it
+    faintest: float  # a defect is followed down to this score
     rims: tuple[float, ...]  # what the outermost rows are multiplied by, then the outermost columns
     least_level: float = 0.0  # at this local level a score of 1 is just visible, so no lower one is used
 

@@ -21,7 +21,7 @@ def test_patches_bridge_small_holes_and_drop_the_spill_of_a_strong_peak():
     scores = np.zeros((12, 60), np.float32)
     scores[5, [4, 5, 8]] = 1, 1.5, 1
     scores[5, 40], scores[5, 42] = 9, 1
-    found, _, _ = patches(
-        scores, np.zeros(scores.shape, np.uint16), np.zeros((1, 4), np.int32), np.ones(1, np.float32), 0, 12
+    found, _ = patches(
+        scores, np.zeros(scores.shape, np.uint16), np.zeros((1, 3), np.int32), np.zeros(1, np.float32), 0, 12
     )
     assert found[:, :6].tolist() == [[4, 5, 8, 5, 5, 5], [40, 5, 40, 5, 40, 5]]

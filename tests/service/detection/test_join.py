@@ -6,8 +6,8 @@ from weftscan.service.detection.join import Joiner
 from weftscan.service.model import Band, Box, Findings, Fragment
 
 
-def fragment(x, line, width=16, lines=16, score=2.0, direction="", evidence=0.0):
-    return Fragment(Box(x, line, width, lines), x, line, score, ("contrast",), direction, evidence)
+def fragment(x, line, width=16, lines=16, score=2.0, direction=""):
+    return Fragment(Box(x, line, width, lines), x, line, score, ("contrast",), direction)
 
 
 def joined(*tiles, **settings):
@@ -39,8 +39,8 @@ def test_a_dashed_line_is_one_entry_of_its_full_length_but_the_yarn_beside_it_is
 
 
 def test_the_threshold_applies_after_joining():
-    faint = [[fragment(100, 256 * n, 8, 256, 0.8, "warp", evidence=4)] for n in range(6)]
-    assert [defect.box.lines for defect in joined(*faint)[1]] == [6 * 256]
+    faint = [[fragment(100, 256 * n, 8, 256, 0.8, "warp")] for n in range(6)]
+    assert [defect.box.lines for defect in joined(*faint, [fragment(100, 6 * 256)])[1]] == [6 * 256 + 16]
     steps, defects = joined(faint[0])
     assert not defects and [near.score for near in steps[-1].near] == [0.8]
 
