@@ -81,22 +81,24 @@ def real(fabric, tally):
 
 
 def live(seconds, folder):
-    """Needs two cores with nothing else to do."""
+    """Needs two cores with nothing else to do. A replay waits for a slow computer, so the speed reached counts too."""
     roll, data = prepare(folder, 5, 10)
     with Daemon(data, roll, more=f'[recording]\nfolder = "{folder / "kept"}"\ncompress = true') as daemon:
-        start_m = daemon.run_on(1).travelled_m
+        start_m = daemon.run_on(5).travelled_m
 
         def cpu_seconds():
             return sum(sum(child.cpu_times()[:2]) for child in daemon.children())
 
-        before = cpu_seconds()
+        before, began = cpu_seconds(), time.monotonic()
         state = daemon.run_on(80 / 60 * seconds)
         cores = (cpu_seconds() - before) / ((state.travelled_m - start_m) / 80 * 60)
+        speed = (state.travelled_m - start_m) / (time.monotonic() - began) * 60
+        warnings = [warning for warning in state.warnings if warning.startswith("recording")]
+        assert any((folder / "kept").glob("*/camera-0/*.jpg")), "nothing was recorded"
     with Store(data) as store:
         gaps = [gap for each in store.search() for gap in store.roll(each.id).gaps if gap.cause != "service stopped"]
-    entries = (entry for path in (folder / "kept").iterdir() for entry in Recording(path).entries())
-    lost = sum(entry.lines for entry in entries if entry.cause)
-    print(f"live at 80 m/min: {len(gaps)} gaps, {lost} lines not recorded, {cores:.2f} cores beside the keeper")
+    print(f"live: {speed:.1f} of 80 m/min, with {len(gaps)} gaps; {warnings or 'no strip left out'}")
+    print(f"at 80 m/min, the keeper's children take {cores:.2f} cores")
 
 
 def main():
@@ -106,7 +108,7 @@ def main():
     parser.add_argument("--length-m", type=float, default=10)
     parser.add_argument("--defects", type=int, default=60)
     parser.add_argument("--images", type=Path)
-    parser.add_argument("--live", type=float, default=0, help="seconds to record beside inspection, up to 100")
+    parser.add_argument("--live", type=float, default=0, help="seconds to record beside inspection")
     options, tally = parser.parse_args(), Tally()
     prepare_environment()
     for fabric in options.fabrics:

@@ -104,7 +104,8 @@ class Recorder:
             self._left_out.discard(part.camera)
         else:
             self._left_out.add(part.camera)
-            self._slow = "the disk is too slow, so parts of this roll are left out"
+            what = "the disk or the compression" if self._settings.compress else "the disk"
+            self._slow = f"{what} is too slow, so parts of this roll are left out"
             self.skipped_bytes += _bytes(part)
 
     def _run(self) -> None:
