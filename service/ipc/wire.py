@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 MAX_FRAME_BYTES = 64 << 20  # a tile of eight 16k cameras is 42 MB
-MAX_HEADER_BYTES = 32 << 20
+MAX_HEADER_BYTES = MAX_FRAME_BYTES  # styles travel in it, and one with the largest print is 25 MB
 OWN_FRAME_BYTES = 1 << 18  # a smaller array is cheaper to copy into the header than to send as a frame
 ANY_NAME = "surrogateescape"  # a file's name need not be valid UTF-8
 

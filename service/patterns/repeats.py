@@ -56,7 +56,7 @@ class Trial:
 
     def is_beaten_by(self, other: Trial) -> bool:
         """A sign test. A defect spoils windows in one part of the cloth, and a false repeat spoils them all along."""
-        slack = 0.02 * np.maximum(self.unrelated, other.unrelated) + 2 * FAINTEST**2
+        slack = 0.004 * np.maximum(self.unrelated, other.unrelated) + FAINTEST**2
         worse, better = (
             np.bincount(self.parts[a.differences > 3 * b.differences + slack], minlength=PARTS)
             for a, b in ((self, other), (other, self))
@@ -81,7 +81,7 @@ class Recurrence:
         spreads = self._spreads[self._spreads > 0]
         self.contrast = float(np.quantile(spreads, 0.99)) if spreads.size else 0.0
         self.is_bold = bool(spreads.size and (spreads > BOLD).mean() > 0.1)
-        self._outlined = self._spreads > max(0.5 * self.contrast, 0.7 * OUTLINE)
+        self._outlined = self._spreads > max(0.35 * self.contrast, 0.7 * OUTLINE)
         random = np.random.default_rng(0)
         strong, faint = (
             random.permutation(np.argwhere(mask))[:WINDOWS, ::-1] * float(STEP)
@@ -104,7 +104,7 @@ class Recurrence:
         others = [each for each in self._trials(peaks[aside]) if not _is_far_worse(each, first)]
         if second := _shortest_of_the_best(others):
             return self._if_large(Repeat(self._tightest(first.shift, second.shift), ("repeat", "repeat")))
-        if abs(first.shift[0]) > 2 + 2 * STRETCH * abs(first.shift[1]):
+        if not _is_along(first.shift):
             return self._if_large(Repeat(np.array([first.shift, (0, len(self.cells))]), ("repeat", "unknown")))
         return self._if_large(Repeat(np.array([self._whole_view, (0, abs(first.shift[1]))]), ("none", "repeat")))
 
@@ -214,9 +214,14 @@ class Recurrence:
         return repeat if np.hypot(*repeat.shifts.T).min() >= SHORTEST else None
 
     def _tightest(self, first: F64, second: F64) -> F64:
-        """Of the pairs of shifts that give this lattice, the one whose repeat fits the smallest box."""
+        """Of the pairs of shifts that give this lattice, the one whose repeat fits the smallest box.
+
+        One that runs along the cloth is preferred, since that is how a mill gives a half-drop repeat.
+        """
         pairs = [(a, b + k * a) for a, b in ((first, second), (second, first)) for k in range(-3, 4)]
-        a, b = min(pairs, key=lambda pair: float(np.prod(np.abs(pair[0]) + np.abs(pair[1]))))
+        a, b = min(
+            pairs, key=lambda pair: float(np.prod(np.abs(pair).sum(axis=0))) / (1 + any(map(_is_along, pair)) / 4)
+        )
         a, b = (a, b) if abs(a[0] * b[1]) >= abs(a[1] * b[0]) else (b, a)
         return np.array([a * np.sign(a[0]), b * np.sign(b[1])])
 
@@ -224,6 +229,10 @@ class Recurrence:
 def _window_means(image: F32, rows: int, columns: int) -> F64:
     steps = image.reshape(rows, STEP, -1).sum(axis=1).reshape(rows, columns, STEP).sum(axis=2, dtype=float)
     return np.asarray((steps[1:, 1:] + steps[1:, :-1] + steps[:-1, 1:] + steps[:-1, :-1]) / WINDOW**2)
+
+
+def _is_along(shift: F64) -> bool:
+    return bool(abs(shift[0]) <= 2 + 2 * STRETCH * abs(shift[1]))
 
 
 def _normal(shift: F64) -> F64:
