@@ -153,7 +153,7 @@ def best_shifts(image: F32, corners: F64, side: tuple[int, int], shift: tuple[in
         i, j = divmod(int(costs.argmin()), count)
         dx, gain_x = _vertex(costs[i], j)
         dy, gain_y = _vertex(costs[:, j], i)
-        out[index, 0] = max(costs[i, j] - gain_x - gain_y, 0.25 * costs[i, j])
+        out[index, 0] = max(costs[i, j] - gain_x - gain_y, 0.05 * costs[i, j])
         out[index, 1] = image[y : y + lines, x : x + width].var() + image[top + i :, left + j :][:lines, :width].var()
         out[index, 2], out[index, 3] = left + j + dx - x, top + i + dy - y
     return out

@@ -80,7 +80,8 @@ def _wrong_ink(residual: F32, known: U8) -> F32:
 def _missing_outlines(plain: Divided, pattern: Pattern, known: U8) -> F32:
     wanted, seen = (_variances(cells) for cells in (plain.expected, plain.seen))
     whole = cv2.erode(known, np.ones((OUTLINE_CELLS + 2,) * 2, np.uint8), borderValue=0)
-    missing = (wanted > LEAST_OUTLINE * pattern.noise) & (seen < LEFT_OF_OUTLINE * wanted)
+    nearby = cv2.dilate(seen, np.ones((5, 5), np.uint8))  # a wrinkle can even out one flank of an outline
+    missing = (wanted > LEAST_OUTLINE * pattern.noise) & (nearby < LEFT_OF_OUTLINE * wanted)
     return np.asarray((missing & (whole > 0)) * np.float32(SURE_SCORE), np.float32)
 
 

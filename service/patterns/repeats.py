@@ -56,7 +56,8 @@ class Trial:
 
     def is_beaten_by(self, other: Trial) -> bool:
         """A sign test. A defect spoils windows in one part of the cloth, and a false repeat spoils them all along."""
-        slack = 0.004 * np.maximum(self.unrelated, other.unrelated) + FAINTEST**2
+        between = np.abs(self.shift - np.rint(self.shift)).prod()  # cells, both ways, which windows match less well
+        slack = (0.006 + 0.1 * between) * np.maximum(self.unrelated, other.unrelated) + FAINTEST**2
         worse, better = (
             np.bincount(self.parts[a.differences > 3 * b.differences + slack], minlength=PARTS)
             for a, b in ((self, other), (other, self))
