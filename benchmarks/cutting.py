@@ -23,6 +23,7 @@ from weftscan.service.reports.issuing import Proposal
 from weftscan.service.storage.store import Store
 
 LENGTHS_M = 2000, 20_000
+RUNS = 3  # of which the quickest counts
 USUAL = CutSettings(30, 80)
 
 
@@ -58,7 +59,7 @@ def command(length_m, folder):
 
 
 def accepted(length_m, folder):
-    with Store(folder / str(length_m)) as store:
+    with Store(Path(tempfile.mkdtemp(dir=folder))) as store:
         roll_id = made_up_roll(store, length_m, length_m, classes=("spot",))
         began = time.process_time()
         plan = Proposal(store, roll_id, USUAL).accept()
@@ -75,7 +76,7 @@ def main():
             "a tenth of each, stored: plan and accept": lambda length_m: accepted(length_m // 10, Path(name)),
         }
         for title, case in cases.items():
-            (small, note), (large, large_note) = map(case, LENGTHS_M)
+            (small, note), (large, large_note) = (min(case(length_m) for _ in range(RUNS)) for length_m in LENGTHS_M)
             print(f"{title}: {small:.2f} s and {large:.2f} s, {large / small:.1f} times. {note}; {large_note}")
 
 

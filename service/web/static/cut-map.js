@@ -1,5 +1,6 @@
 // A cut plan drawn over the defect map. Cuts are dragged; positions are in the units of the plan.
 
+import { lengthsOf } from "./cut-list.js";
 import { terms } from "./format.js";
 import { defectMap } from "./map.js";
 
@@ -31,9 +32,9 @@ export function cutMap({ moved, picked }) {
       if (fitting) context.fillText(fitting, (left + right) / 2, plot.top + BAND_PX / 2 + 1);
     };
     context.textAlign = "center";
-    for (const { start, end, length, quality, splices } of plan.pieces) {
-      band(start, end, quality, [`${quality}, ${length.toFixed(1)} ${lengthUnit}`, quality]);
-      for (const splice of splices) band(splice.start, splice.end, "waste", ["splice"]);
+    for (const { start, end, part, out, piece: { length, quality } } of lengthsOf(plan)) {
+      if (out) band(start, end, "waste", ["splice"]);
+      else band(start, end, quality, part ? ["sewn on"] : [`${quality}, ${length.toFixed(1)} ${lengthUnit}`, quality]);
     }
     const places = plan.cuts.map((cut, index) => (index === drag?.index ? drag.place : cut));
     const inView = places.map(toX).filter((at) => at >= plot.left && at <= plot.left + plot.width);

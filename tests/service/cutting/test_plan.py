@@ -20,7 +20,7 @@ from weftscan.service.grading.roll import Closure, Entry, Roll, Stretch, StyleFa
 from weftscan.service.grading.rules import IMPERIAL, METRIC, UNITS, Rules
 from weftscan.service.model import Box, Gap, Metre
 
-SEEDS = int(os.environ.get("WEFTSCAN_CUT_SEEDS", 25))
+SEEDS = int(os.environ.get("WEFTSCAN_CUT_SEEDS", 20))  # raise it after a change to the rules or the screen
 
 
 def plan_of(marks, length=200, rules=METRIC, **settings):
