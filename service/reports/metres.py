@@ -9,9 +9,9 @@ from weftscan.service.grading.off_limits import breach_reasons, find_breaches, j
 from weftscan.service.grading.roll import Roll
 from weftscan.service.model import Metre
 from weftscan.service.reports.schema import MetreReport
-from weftscan.service.storage.metre_log import stored_metres
-from weftscan.service.storage.store import Store
 lazy from weftscan.service.reports.render import csv_bytes
+lazy from weftscan.service.storage.metre_log import stored_metres
+lazy from weftscan.service.storage.store import Store
 
 FIELDS = tuple(each.name for each in fields(Metre))
 THIRDS = ("shade_left", "shade_middle", "shade_right")
