@@ -103,7 +103,7 @@ class Recurrence:
             return None
         aside = np.abs(peaks @ _normal(first.shift)) > SHORTEST / 2 + STRETCH * np.hypot(*peaks.T)
         others = [each for each in self._trials(peaks[aside]) if not _is_far_worse(each, first)]
-        if second := _shortest_of_the_best(others):
+        if second := _shortest_of_the_best(others, first.shift):
             return self._if_large(Repeat(self._tightest(first.shift, second.shift), ("repeat", "repeat")))
         if not _is_along(first.shift):
             return self._if_large(Repeat(np.array([first.shift, (0, len(self.cells))]), ("repeat", "unknown")))
@@ -245,6 +245,15 @@ def _is_far_worse(trial: Trial, best: Trial) -> bool:
     return trial.is_beaten_by(best) and bool(trial.share < 0.85 * best.share)
 
 
-def _shortest_of_the_best(trials: list[Trial]) -> Trial | None:
-    best = [trial for trial in trials if not any(trial.is_beaten_by(other) for other in trials)]
+def _shortest_of_the_best(trials: list[Trial], known: F64 | None = None) -> Trial | None:
+    """Shifts that differ by multiples of one that is `known` to hold are beaten together."""
+    beaten = [trial.shift for trial in trials if any(trial.is_beaten_by(other) for other in trials)]
+
+    def is_beaten(shift: F64) -> bool:
+        apart = np.reshape(beaten, (-1, 2)) - shift
+        if known is not None:
+            apart -= np.rint(apart @ known / (known @ known))[:, None] * known
+        return bool((np.abs(apart).max(axis=1) < 1).any())
+
+    best = [trial for trial in trials if not is_beaten(trial.shift)]
     return min(best or trials, key=lambda trial: float(np.hypot(*trial.shift)), default=None)
