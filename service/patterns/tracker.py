@@ -194,7 +194,8 @@ def _astray(fit: Fit) -> list[Box]:
     """The last rows, if they disagree all across, as they do where a seam leaves too few to find the pattern in."""
     bad, good, columns = fit.bad.sum(axis=1), fit.good.sum(axis=1), len(_cloth_columns(fit))
     first = max(np.flatnonzero(good > 2 * bad), default=-1) + 1
-    rows = first + np.flatnonzero(bad[first:] > max(columns / 4, 2))
+    spans = np.array([np.ptp(np.flatnonzero(row)) if row.any() else 0 for row in fit.bad])
+    rows = first + np.flatnonzero(((bad > max(columns / 4, 2)) & (spans > 0.7 * columns))[first:])
     return [_across(fit, row) for row in range(rows[0], len(bad))] if len(rows) else []
 
 

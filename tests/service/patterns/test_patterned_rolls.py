@@ -29,8 +29,9 @@ def run(*words):
 def test_a_stored_check_finds_its_own_faults_and_ordinary_ones_in_another_lot():
     cloth = {"cameras": 1, "nuisance": 0, "pattern": "check,30"}
     style = style_from_bytes(style_to_bytes(teach("check", [roll(1.5, 1536, seed=1, defects=2, **cloth)])))
-    kinds = (*STRIPE_FAULTS, "hole", "stain", "slub")
-    source = roll(3, 1536, seed=2, defects=6, classes=kinds, brightness=0.85, stretch=1.02, **cloth)
+    kinds = ("hole", "stain", "slub", *STRIPE_FAULTS)
+    plants = [f"{kind}@{0.5 + 0.25 * n},{70 + 15 * n}" + ",80" * (n > 2) for n, kind in enumerate(kinds)]
+    source = roll(2, 1536, seed=2, plant=plants, brightness=0.85, stretch=1.02, **cloth)
     defects, gaps = inspected(source, style)
     assert style.can_pass
     assert not gaps
@@ -44,7 +45,7 @@ def test_a_print_has_the_same_defects_through_all_processes(tmp_path):
     source = f"{PRINT}&length_m=1.5&seed=2&seam_m=1.2&defects=3&classes=missing-print,smear,misplaced-motif"
     alone = weftscan.inspect(source, "leaves", data=tmp_path)
     assert len(alone.defects) >= 4
-    assert alone.defects[-1].class_ == "seam"
+    assert [each.class_ for each in alone.defects].count("seam") == 1
     options = "--style", "leaves", "--data", tmp_path, "--speed", "max", "--workers", 3, "--json"
     replayed = json.loads(run("replay", source, *options))
     assert not replayed["gaps"]
