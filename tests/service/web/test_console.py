@@ -5,8 +5,10 @@ import re
 import subprocess
 import sys
 import zipfile
+from types import SimpleNamespace
 
 import httpx
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -14,6 +16,7 @@ from benchmarks.browser import console_of
 from benchmarks.rig import Daemon, prepare
 from benchmarks.stock import made_up_roll
 from weftscan.service.access.users import Users
+from weftscan.service.ipc.control import Live, LiveState
 from weftscan.service.storage.store import Store
 
 pytestmark = pytest.mark.system
@@ -149,7 +152,8 @@ def test_logging_in_then_reviewing_by_keyboard_alone(page, serve, stocked):
     expect(page.get_by_label("Password")).to_be_visible()
 
 
-def test_a_scan_on_the_review_page_reviews_nothing(page, client):
+def test_a_scan_on_the_review_page_reviews_nothing(page, serve):
+    client = serve(SimpleNamespace(live=lambda after=None: Live(LiveState(), ()), view=lambda: np.zeros((0, 0))))
     page.goto(f"{client.base_url}/#/review/1")
     expect(page.locator(".enlarged image")).to_be_attached()
     scan = """(keys) => keys.forEach((key) =>
