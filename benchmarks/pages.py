@@ -30,7 +30,9 @@ ROLL, DEFECT = "/api/rolls/{roll_id}", "/api/rolls/{roll_id}/defects/{number}"
 CALLS = [
     *(("GET", path, {}) for path in ("/", "/openapi.json", "/metrics", "/healthz", "/readyz", "/api/session")),
     *(("GET", f"/api/{path}", {}) for path in ("line", "line/view", "events", "rolls", "statistics", "classes")),
-    ("GET", "/api/styles", {}),
+    *(("GET", f"/api/{path}", {}) for path in ("styles", "classifiers")),
+    ("GET", "/api/styles/versions", {"name": "twill"}),
+    ("GET", ROLL + "/header", {}),
     ("GET", "/api/rolls", {"text": "no such roll"}),
     *(("GET", ROLL + part, {}) for part in ("", "/map", "/metres", "/plots", "/overview", "/certificates", "/defects")),
     ("GET", ROLL + "/defects", {"order": "worst", "limit": 1000}),
@@ -45,13 +47,16 @@ CALLS = [
     ("POST", "/api/session", LOGIN),
     ("DELETE", "/api/session", None),
     ("POST", "/api/line/acknowledge", None),
+    ("POST", "/api/line/queue", {"number": "later"}),
     ("PUT", "/api/line/queue", {"number": "next"}),
     ("DELETE", "/api/line/queue", None),
     ("POST", "/api/line/seam", None),
     ("POST", "/api/styles", {"name": "twill", "sensitivity": 1, "least_mm": 0}),
     ("PATCH", ROLL, {"held": True}),
-    ("PUT", DEFECT + "/review", {"review": "confirmed"}),
     ("POST", ROLL + "/defects", MISSED),
+    ("PUT", DEFECT + "/review", {"review": "confirmed", "class": "knot"}),
+    ("PUT", "/api/classes/key", {"class": "knot", "key": 7}),
+    ("POST", "/api/styles/restore", {"name": "twill", "restore": 1}),
     ("PATCH", ROLL + "/gaps", {"gaps": [1], "closed": "cut out", "name": "timer"}),
     ("POST", ROLL + "/sign", {"name": "timer"}),
     ("POST", ROLL + "/cut-plan/trial", CUTTING),
@@ -70,7 +75,9 @@ CALLS = [
     ("POST", "/api/line/start", {"number": "timed"}),
     ("POST", "/api/line/end", None),
     ("POST", "/api/line/teach", {"style": "timed", "length_m": 100}),
+    ("DELETE", "/api/line/teach", None),
 ]
+ELSEWHERE = {("POST", "/api/styles/learn")}  # it needs pictures of real marks; see benchmarks.learning
 ONCE = ("/api/line/teach", "/api/orders?order=0")  # a second is refused
 PAGES = {
     "rolls": ".grow table",
@@ -125,7 +132,7 @@ def measure(recording, data, rolls, defects, length_m, repeats):
         until(lambda: client.get(f"/api/rolls/{roll_id}/certificates").json())
         paths = client.get("/openapi.json").json()["paths"]
         timed = {(method, path.partition("?")[0]) for method, path, _ in CALLS}
-        missing = {(method.upper(), path) for path in paths for method in paths[path]} - timed
+        missing = {(method.upper(), path) for path in paths for method in paths[path]} - timed - ELSEWHERE
         assert not missing, f"not timed: {missing}"
         times = time_pages(console_of(daemon), roll_id, repeats)
         for method, path, values in CALLS:

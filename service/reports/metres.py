@@ -10,7 +10,7 @@ from weftscan.service.grading.roll import Roll
 from weftscan.service.model import Metre
 from weftscan.service.reports.schema import MetreReport
 lazy from weftscan.service.reports.render import csv_bytes
-lazy from weftscan.service.storage.metre_log import stored_metres
+lazy from weftscan.service.storage.metres import stored_metres
 lazy from weftscan.service.storage.store import Store
 
 FIELDS = tuple(each.name for each in fields(Metre))

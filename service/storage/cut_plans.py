@@ -11,7 +11,7 @@ from weftscan.service.cutting.slicing import Slice
 from weftscan.service.cutting.spans import Span
 from weftscan.service.grading.grade import Grade
 from weftscan.service.grading.roll import CUT
-from weftscan.service.storage.metre_log import put_metres
+from weftscan.service.storage.metres import put_metres
 from weftscan.service.storage.roll_row import RollRow
 from weftscan.service.storage.store import Standing, Store, storable
 from weftscan.service.storage.writer import put_entry, put_gap, put_stretch

@@ -18,7 +18,7 @@ from weftscan.service.grading.rules import Rules
 from weftscan.service.model import ORIGIN, Box, DefectKind, Gap, Origin, Picture
 from weftscan.service.storage.class_list import ClassList
 from weftscan.service.storage.database import connect, explain, is_damage
-from weftscan.service.storage.metre_log import stored_metres
+from weftscan.service.storage.metres import stored_metres
 from weftscan.service.storage.width_log import settle
 
 MOST_INTEGER = 2**63 - 1

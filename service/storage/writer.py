@@ -12,7 +12,8 @@ from weftscan.errors import InputError
 from weftscan.service.grading.roll import Entry, State, Stretch, StyleFacts
 from weftscan.service.model import Box, Gap, GapCause, Metre, Picture, Progress
 from weftscan.service.storage.database import is_out_of_room
-from weftscan.service.storage.metre_log import MetreLog, put_metres
+from weftscan.service.storage.metre_log import MetreLog
+from weftscan.service.storage.metres import put_metres
 from weftscan.service.storage.near_misses import put_near_misses
 from weftscan.service.storage.overview import OverviewCutter
 from weftscan.service.storage.reserve import release_reserve

@@ -10,7 +10,7 @@ from weftscan.service.reports.lot import report_lot
 from weftscan.service.reports.lot_sheet import lot_document, lot_text
 from weftscan.service.reports.shade_groups import Shaded, group_by_shade
 from weftscan.service.storage.lots import Selection, known_lots
-from weftscan.service.storage.metre_log import put_metres
+from weftscan.service.storage.metres import put_metres
 from weftscan.service.storage.orders import Orders
 from weftscan.service.storage.store import NotFound
 
