@@ -30,7 +30,7 @@ RECURS = 0.2  # a window recurs if its differences are at most this share of tho
 MOSTLY = 0.55  # the share of outlines that must recur, in cloth that may hold defects and a seam
 STRETCH, BOW = 0.012, 0.05  # by which a repeat may be off, and the way of a stripe, for each cell of the shift
 WIDEST, LONGEST = 0.6, 0.72  # shifts, as shares of the cloth in view
-ALONG_STRIPES = (7, 13, 31, 71)  # no repeat divides them all
+ALONG_STRIPES = (4, 13, 31, 71)  # no repeat divides them all
 # Across the cloth, of windows with outlines that recur. With too few of both they show a running or repeating defect.
 LEAST_COLUMNS, LEAST_PLACES = 7, 3
 STRIPE_LENGTH = 8  # that stands for any
