@@ -74,7 +74,7 @@ def test_a_whole_shift_without_a_terminal(page, line, tmp_path):
         page.get_by_role("link", name="Live").click()
         page.get_by_label("Next roll number").fill("second")
         page.keyboard.press("Enter")
-        expect(roll).to_contain_text("At the seam: second")
+        expect(page.get_by_label("Queued rolls")).to_contain_text("At the seam: second")
         assert daemon.link.live().state.roll_id == roll_id
         press(page, "Seam now")
         expect(roll.locator(".number")).to_have_text("second")
