@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/weftscan demo
 
 test: .venv/installed
-	$(BIN)/pytest -m "not system"
+	$(BIN)/pytest -m "not system" -n 2 --dist loadfile
 
 test-system: .venv/installed
 	$(BIN)/pytest -m system

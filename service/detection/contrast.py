@@ -22,6 +22,7 @@ BOX = fixed_gaussian(100)
 GREY_FLOOR = 4  # keeps shares of a very dark grey calm
 JERK = 3  # in places, a jerk is this many times as strong as its rise in a row's median
 SPOT_CELLS = 4  # a spot ends within this many cells along the warp
+STRONGEST_WRINKLE = 0.07  # as a spot's response; what is stronger is a thick line
 FLANKS = np.array([[1, 1, 0, 0, 0, 1, 1]], np.uint8)  # in cells
 SIGNS = ("dark", "bright")
 BROAD = {  # by size in px, in the order of `blobs_and_streaks`
@@ -90,7 +91,7 @@ def _without_wrinkles(values: F32, level: F32) -> F32:
     """Less what goes on along the warp both ways, beyond the weave's own noise. The warp channels judge that."""
     padded = np.pad(values, ((SPOT_CELLS, SPOT_CELLS), (0, 0)))
     lasting = np.minimum(padded[: -2 * SPOT_CELLS], padded[2 * SPOT_CELLS :])
-    return np.asarray(values - np.maximum(lasting - level, 0))
+    return np.asarray(values - np.clip(lasting - level, 0, STRONGEST_WRINKLE))
 
 
 def _without_flanks(values: F32, opposite: F32, level: F32) -> F32:

@@ -154,6 +154,7 @@ def test_a_dimmer_lamp_or_another_background_is_followed():
     assert not roll.gaps and [defect.class_ for defect in roll.defects] == ["hole"]
 
 
+@pytest.mark.system
 @settings(max_examples=30)
 @given(
     kind=st.sampled_from([*BLINDINGS, "opening"]),

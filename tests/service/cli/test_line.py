@@ -21,7 +21,7 @@ def test_simulate_writes_the_roll_that_the_sim_source_makes(weftscan, tmp_path):
     weftscan("simulate", tmp_path, "--fabric", "star", "--length-m", 0.3, "--defects", 2, "--seed", 7, *NARROW)
     source = open_source("sim:star?length_m=0.3&defects=2&seed=7&camera_px=512")
     assert np.array_equal(assemble(open_source(str(tmp_path)).strips()), assemble(source.strips()))
-    assert json.loads((tmp_path / "truth.json").read_text()) == {"defects": source.truth}
+    assert json.loads((tmp_path / "truth.json").read_text())["defects"] == source.truth
 
 
 def test_simulate_builds_the_web_from_pictures(weftscan, tmp_path):

@@ -10,7 +10,7 @@ import weftscan
 from weftscan.errors import InputError
 from weftscan.service.sources import open_source
 from weftscan.service.teaching.teach import MOST_CAST_OUT, learn_sources
-from weftscan.service.teaching.thresholds import LEAST_CONTRAST, QUANTILES, _tail_at, visible_contrast
+from weftscan.service.teaching.thresholds import LEAST_CONTRAST, _tail_at, visible_contrast
 
 
 def cloth(seed, lines=2048, noise=8.0):
@@ -39,10 +39,10 @@ def test_a_smaller_mark_needs_more_contrast_to_be_seen():
 def test_a_tail_drawn_through_ordinary_windows_foretells_rare_ones_whatever_defects_there_are():
     peaks = np.abs(np.random.default_rng(0).standard_normal((1, 100_000, 64), np.float32)).max(axis=2)
     taught = peaks[:, :2000].copy()
-    foretold = _tail_at(taught, QUANTILES, 1000)
+    foretold = _tail_at(taught, 1000)
     assert foretold == pytest.approx(np.quantile(peaks, 0.999), rel=0.05)
     taught[:, :40] = 50
-    assert _tail_at(taught, QUANTILES, 1000) == pytest.approx(foretold, rel=0.05)
+    assert _tail_at(taught, 1000) == pytest.approx(foretold, rel=0.05)
 
 
 def test_on_very_even_cloth_a_stain_counts_only_if_a_person_could_see_it():
