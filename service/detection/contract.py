@@ -22,7 +22,7 @@ class Channel:
     response: float = 1.0
     allowance: float = 1.0  # by which its tail is widened, since a new lot differs more than one lot does from itself
     lies: Literal["", "warp", "weft"] = ""  # along which yarn it averages
-    spreads: bool = True  # its response is wider than the mark, so boxes are drawn in
+    spreads: bool = True  # its response is wider than a mark, so boxes are drawn in
     style_cue: Literal["", "grain", "pattern", "structure"] = ""  # what its level tells of whether cloth is the style
 
     @property

@@ -41,7 +41,7 @@ class Contrast(Detector):
         Channel("bright warp", 16, 0.5, 1.4, lies="warp"),  # the ridge of a wrinkle catches the light
         *(Channel(f"{sign} weft", 24, 0.16, 1.2, lies="weft") for sign in SIGNS),
         Channel("dark pick", 24, 0.6, 1.2, lies="weft"),
-        *(Channel(name, size, spreads=False) for size, names in BROAD.items() for name in names[:2]),
+        *(Channel(name, size, spreads=size > 48) for size, names in BROAD.items() for name in names[:2]),
         Channel("dark streak", 48, allowance=1.2),
         Channel("bright streak", 48, allowance=1.4),
         *(Channel(name, 96, allowance=1.4) for name in BROAD[96][2:]),

@@ -27,7 +27,7 @@ DOUBT = 1.5  # a tail that rests on n marks' worth of cloth is widened by this o
 WRINKLE_QUANTILE = 0.8
 MASKING = 1.8  # the weave hides a fine mark that is less than this many times as strong as its own usual peaks
 FAINTEST = 0.5  # a defect is followed down to this score
-FAINTEST_IF_BROAD = 0.6  # such a channel spills far round a strong mark, and answers to every wrinkle
+FAINTEST_IF_BROAD = 0.8  # such a channel spills far round a strong mark, and answers to every wrinkle
 
 
 @dataclass(frozen=True, eq=False)

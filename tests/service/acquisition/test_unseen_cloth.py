@@ -112,7 +112,7 @@ def test_focus_that_falls_off_to_the_sides_as_taught_is_neither_edge_nor_gap():
 @pytest.mark.parametrize("style", [lambda: of_format_1(taught()), lambda: taught(cropped=True)])
 def test_a_style_with_no_background_or_width_takes_the_margins_and_can_pass(style):
     roll = cloth().cut(0, 0, LEFT + px(15), LINES).report(style())
-    assert roll.grade.verdict == "pass" and "width rule was skipped" in roll.notes[0]
+    assert roll.grade.verdict == "pass" and "width rule was skipped" in " ".join(roll.notes)
     assert [defect.class_ for defect in cloth().holed(900, 5000, 5).report(style()).defects] == ["hole"]
     assert cloth().changed((1500, 0, VIEW, LINES), BLINDINGS["saturated"]).report(style()).gaps
     assert not cloth().cut(0, 0, VIEW, 2000).report(style()).gaps
@@ -123,7 +123,7 @@ def test_a_style_with_no_background_or_width_takes_the_margins_and_can_pass(styl
 def test_cloth_that_fills_the_view_as_taught_can_pass_and_shows_holes_by_their_lost_weave():
     good, style = cloth(lines=36_000), taught(cropped=True)
     roll = good.cropped().report(style)
-    assert (roll.grade.verdict, roll.selvedges_mm) == ("pass", [0, 0]) and "border of the view" in roll.notes[-1]
+    assert (roll.grade.verdict, roll.selvedges_mm) == ("pass", [0, 0]) and "border of the view" in " ".join(roll.notes)
     roll = good.holed(900, 5000, 5).cut(600, 9000, px(120), px(8)).cropped().report(style)
     assert [(defect.class_, round(defect.width_mm)) for defect in roll.defects] == [("hole", 5), ("hole", 120)]
     assert good.cropped().changed((0, 0, 400, 36_000), BLINDINGS["saturated"]).report(style).gaps

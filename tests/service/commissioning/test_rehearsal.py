@@ -15,7 +15,7 @@ from weftscan.service.commissioning import pictures
 from weftscan.service.ipc.control import Order
 from weftscan.simulators.optics import Optics
 
-CLOTH = "sim:twill?length_m=4&mm_per_line=0.143&nuisance=0"
+CLOTH = "sim:twill?length_m=5&mm_per_line=0.143&nuisance=0"
 LINE = f"""
 [line]
 device_class = "simulated"
