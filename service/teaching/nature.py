@@ -17,14 +17,14 @@ CLEARANCE = (1.35, 2.0)  # the least and the most, as multiples of that mark
 
 
 def _frequent(scores: F64, running: Mask, channels: list[Channel], area_m2: float) -> tuple[Mask, Mask]:
-    """The fine marks of a kind that comes often, and those kinds. A mark's kind is its strongest sharp channel."""
+    """The fine marks of a kind that comes often, and those kinds. A kind is a sharp channel that a mark shows in."""
     broad, sharp = np.array([(channel.broad, channel.sharp) for channel in channels]).T
-    kinds = (scores * sharp).argmax(axis=1)
-    fine = ~running & ((scores * broad).max(axis=1) < OUTSKIRTS) & ((scores * sharp).max(axis=1) >= NEARLY)
-    common = np.bincount(kinds[fine], minlength=len(channels)) >= max(LEAST_NATURAL, NATURAL_PER_M2 * area_m2)
-    frequent = fine & common[kinds]
+    fine = ~running & ((scores * broad).max(axis=1) < OUTSKIRTS)
+    shows = (scores >= NEARLY) & sharp & fine[:, None]
+    common = shows.sum(axis=0) >= max(LEAST_NATURAL, NATURAL_PER_M2 * area_m2)
+    frequent = (shows & common).any(axis=1)
     common &= frequent.sum() > (~frequent & (scores.max(axis=1) >= 1)).sum()  # among as many defects, they are defects
-    return fine & common[kinds], common
+    return (shows & common).any(axis=1), common
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Nature:
 
     marks: F32  # (marks, channels): the greatest response to each
     noise: F64  # for each channel, what the bare weave reaches
-    common: Mask  # the channels that are the strongest on many plain marks
+    common: Mask  # the channels that many fine marks show in
     area_m2: float
 
     def thresholds(self, false_per_100m: float = 1.0) -> F64:

@@ -77,7 +77,7 @@ def unknown_gaps(roll):
 
 @pytest.mark.system
 def test_a_recording_that_stopped_at_its_budget_cannot_pass(weftscan, replay, data, tmp_path):
-    source = small_roll(7, defects=0)
+    source = small_roll(7, defects=0, nuisance=0)
     budget_gb = (180 * 3 * 256 * 512 - 1) / 1e9  # all cameras end at one line, so that there is no other gap
     settings = RecordingSettings(folder=tmp_path / "raw", budget_gb=budget_gb, least_free_gb=0)
     recorder = Recorder(settings, source.calibration)
