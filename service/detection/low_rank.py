@@ -22,7 +22,7 @@ class LowRank(TextureDetector):
     name = "low-rank"
     channels = (
         Channel("low-rank", response=0.4, allowance=1.1, style_cue="structure"),
-        Channel("low-rank warp", response=1.4, allowance=1.2, lies="warp"),
+        Channel("low-rank warp", response=2.2, allowance=1.5, lies="warp"),
         Channel("low-rank weft", response=1.4, allowance=1.2, lies="weft"),
     )
 
