@@ -34,30 +34,31 @@ export function url(path, query = {}) {
   return `/api/${path}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
 }
 
-async function call(address, options = {}) {
+const asJson = (response) => (response.status === 204 ? null : response.json());
+
+async function call(address, options = {}, read = asJson) {
   let response;
   try {
     response = await fetch(address, { signal: AbortSignal.timeout(20000), ...options });
+    if (response.ok) return await read(response);
   } catch {
     throw new Refusal("the inspection service does not answer");
   }
-  if (response.ok) return response;
   if (response.status === 401 && address !== url("session")) location.reload();
   const problem = await response.json().catch(() => ({ detail: response.statusText }));
   throw new Refusal(problem.detail, response.status);
 }
 
-export const get = async (path, query) => (await call(url(path, query))).json();
-export const bitmap = async (path, query) => createImageBitmap(await (await call(url(path, query))).blob());
+export const get = (path, query) => call(url(path, query));
+export const bitmap = async (path, query) => createImageBitmap(await call(url(path, query), {}, (got) => got.blob()));
 
 export async function send(method, path, body, query) {
   const content = body && { headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-  const response = await call(url(path, query), { method, ...content });
-  return response.status === 204 ? null : response.json();
+  return call(url(path, query), { method, ...content });
 }
 
 export async function sendFile(method, path, body) {
-  return (await call(url(path), { method, headers: { "content-type": "text/csv" }, body })).json();
+  return call(url(path), { method, headers: { "content-type": "text/csv" }, body });
 }
 
 /** Wraps `load` so that calls never overlap: those made meanwhile become one more, with the last arguments. */

@@ -131,12 +131,13 @@ def test_a_running_roll_moves_on_in_its_rules_terms_and_leaves_the_list_where_it
     expect(review.locator("#notices")).to_contain_text("If it grows, it counts again")
     row = review.locator("tr[data-number='30']")
     row.scroll_into_view_if_needed()
-    place = row.bounding_box()["y"]
+    below_top = "row => row.getBoundingClientRect().y - row.closest('.queue').getBoundingClientRect().y"
+    place = row.evaluate(below_top)  # in the list, which a banner may move
     worse = (loom.defect(n, 9500 + n, score=5) for n in (41, 42, 43))
     loom.commit(writer, loom.band(9398, replace(warp, box=replace(warp.box, lines=2000)), *worse, lines=8890))
     expect(review.locator("#notices")).to_contain_text("Defect 1 has grown since it was dismissed")
     expect(review.locator("tbody tr")).to_have_count(43)
-    assert row.bounding_box()["y"] == pytest.approx(place, abs=1)
+    assert row.evaluate(below_top) == pytest.approx(place, abs=1)
     expect(roll.locator(".grading")).to_contain_text("20.00 yd")
 
     review.keyboard.press("a")
