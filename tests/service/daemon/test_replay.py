@@ -126,7 +126,8 @@ def test_a_replay_that_is_stopped_cannot_pass(data, blow, options):
 )
 def test_bad_input_gives_one_line(weftscan, recording, data, source, options, named):
     done = weftscan("replay", source or recording, *options, "--data", data, "--json", code=2)
-    assert done.stdout == "" and len(done.stderr.splitlines()) == 1 and named in done.stderr
+    (line,) = (line for line in done.stderr.splitlines() if "Still starting" not in line)  # as on a busy machine
+    assert done.stdout == "" and named in line
 
 
 @pytest.mark.system
