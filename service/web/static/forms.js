@@ -24,6 +24,7 @@ addEventListener("keydown", (event) => {
   if (event.key !== "Enter") dialogSentAt = -Infinity;
   else if (event.repeat || performance.now() - dialogSentAt < SECOND_PRESS_MS) event.preventDefault();
 });
+addEventListener("input", () => (dialogSentAt = -Infinity)); // text that is pasted or dictated comes with no key
 
 /** Runs `work` unless `element` is still waiting for its last. Unlike `disabled`, this lock keeps the focus. */
 async function whileLocked(element, work) {
