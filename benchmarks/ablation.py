@@ -42,8 +42,9 @@ PARTS = {
     "doubt": patch.object(thresholds, "DOUBT", 0),
     "local-level": patch.multiple(scores, QUIETEST=1, LOUDEST=1),
     "rims": patch.object(fit_detectors, "_rims", lambda *_: (1.0, 1.0)),
-    "flanks": patch.object(contrast, "_without_flanks", unchanged),
-    "spot-length": patch.object(contrast, "_without_wrinkles", unchanged),
+    "flanks": patch.object(contrast, "lower_flanked", unchanged),
+    "spot-length": patch.object(contrast, "lower_lasting", unchanged),
+    "smears": patch.object(contrast, "smears", lambda image, _: np.zeros(image.shape, np.float32)),
     "jerks": patch.object(contrast, "JERK", 0),
     "ringing": patch.multiple(fragments, RINGING=0, TEXTURE_RINGING=0),
 }

@@ -8,7 +8,7 @@ import os
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal, Self
 
@@ -60,12 +60,13 @@ def is_recording(path: Path) -> bool:
     return (path / MANIFEST).exists() or (path / INDEX).exists()
 
 
+@lru_cache(maxsize=64)
 def camera_folder(path: Path, camera: int) -> Path:
     return path / f"camera-{camera}"
 
 
 def _strip_path(path: Path, camera: int, first_line: int, suffix: str) -> Path:
-    return camera_folder(path, camera) / f"{first_line:013d}{suffix}"  # padded, so that names sort in cloth order
+    return Path(f"{camera_folder(path, camera)}/{first_line:013d}{suffix}")  # padded, so that names sort in order
 
 
 @cache
@@ -186,14 +187,15 @@ class Recording:
 
     def _stored_entries(self) -> Iterator[tuple[int, IndexEntry | None]]:
         """Each with its line in the file. None ends them, where a write was cut off or never reached the disk."""
-        with refusing(self.path / INDEX), (self.path / INDEX).open("rb") as index:
+        path = self.path / INDEX
+        with refusing(path), path.open("rb") as index:
             for number, text in enumerate(iter(lambda: index.readline(MOST_ENTRY_BYTES), b""), 1):
                 unended = len(text) < MOST_ENTRY_BYTES and not text.endswith((b"\n", b"}"))
                 if b"\0" in text or (unended and text.strip()):
                     yield number, None
                     return
                 if text.strip():
-                    with refusing(f"{self.path / INDEX}: line {number}"):
+                    with refusing(f"{path}: line {number}"):
                         entry = self._entry(text)
                     yield number, entry
 

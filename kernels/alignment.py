@@ -7,6 +7,10 @@ from weftscan.kernels.jit import F32, F64, U8, kernel, loop
 BLOCK = 8  # cells a side. Each block also takes the next row and column, so that no outline falls between two
 STRIDE = 4  # half-size pixels in a cell
 MEAN_WEIGHT = 0.02  # of a block's mean residual, which the light moves too, against its variation
+INDEPENDENT = 0.25  # the share of a block's cells that count as evidence, since neighbours share their yarns
+SUREST_PX = 0.6  # no block tells its place better, so that the mesh does not bend to a faulty outline
+LEAST_CELLS = 24  # of a block, to judge it by
+LIGHT_SLACK = 0.2  # by which a block's grey may differ from the tile's, before that tells against the fit
 
 # What `compare` gives for each block. Variances and products are means over its cells, about the block's own mean.
 COUNT, MEAN, RESIDUAL, EXPECTED, COVARIANCE, XX, XY, YY, XE, YE = range(10)
@@ -54,6 +58,34 @@ def compare(cells: F32, usable: U8, tones: U8, corners: F64, scale: float, reach
     return found, expected
 
 
+@kernel
+def judge_blocks(found: F32, light: float, noise: float, structure: float) -> tuple[np.ndarray, np.ndarray, F32]:
+    """From what `compare` found: the blocks that show their outline, those that disagree, and what each costs.
+
+    `light` is the tile's usual residual. `noise` and `structure` are the variances of the weave and of an outline.
+    """
+    shape, least = found.shape[:2], max(1.5 * noise, 0.08 * structure)
+    good, bad, costs = np.zeros(shape, np.bool_), np.zeros(shape, np.bool_), np.zeros(shape, np.float32)
+    for at in np.ndindex(*shape):
+        block = found[at]
+        if block[COUNT] >= LEAST_CELLS:
+            expected, shared = block[EXPECTED], block[EXPECTED] + 2 * block[COVARIANCE]
+            excess = max(block[RESIDUAL] - noise, 0) + max(abs(block[MEAN] - light) - LIGHT_SLACK, 0) ** 2 / 4
+            bad[at] = excess > max(0.35 * max(expected, shared + block[RESIDUAL]), least)
+            good[at] = not bad[at] and expected > 0.15 * structure and shared > expected / 3
+            costs[at] = np.log1p(excess / least)
+    return good, bad, costs
+
+
+@loop
+def _weight(block: F32, noise: float) -> float:
+    """How far a block is believed: the less, the more of it the pattern leaves unexplained."""
+    residual = max(block[RESIDUAL], noise)
+    strays = (residual - noise) / (0.5 * block[EXPECTED] + 2 * noise)
+    weight = INDEPENDENT * block[COUNT] / (residual * (1 + strays**2))
+    return float(weight / (1 + weight * (block[XX] + block[YY]) * SUREST_PX**2))
+
+
 @loop
 def _tie(band: F64, pull: F64, values: F64, at: int, step: int, order: int, weight: float) -> None:
     """Add weight * (the first or second difference of values + solution)², for both parts of a place."""
@@ -90,14 +122,14 @@ def _solve_banded(band: F64, values: F64) -> None:
 
 
 @kernel
-def smooth_step(found: F32, weights: F32, offsets: F64, expected: F64, joined: U8, spreads: F64) -> F64:
+def smooth_step(found: F32, noise: float, offsets: F64, expected: F64, joined: U8, spreads: F64) -> F64:
     """The Gauss-Newton step of a mesh of `offsets` (rows, columns, 2) toward what `compare` found.
 
     joined: for each column, whether it is tied to the next.
     spreads: the usual size, in pixels, of the mesh's second differences, and of its departure from `expected`:
     in that departure's first differences across, in those along, and in itself.
     """
-    rows, columns = weights.shape
+    rows, columns = found.shape[:2]
     across, size = 2 * rows, 2 * rows * columns
     band, pull = np.zeros((size + 2 * across + 1, 2 * across + 1)), np.zeros(size + 2 * across + 1)
     shape = offsets.transpose(1, 0, 2).copy().ravel()
@@ -105,7 +137,8 @@ def smooth_step(found: F32, weights: F32, offsets: F64, expected: F64, joined: U
     bending, shearing, stretching, moving = 1 / spreads**2
     for column in range(columns):
         for row in range(rows):
-            i, block, weight = column * across + 2 * row, found[row, column], weights[row, column]
+            i, block = column * across + 2 * row, found[row, column]
+            weight = _weight(block, noise)
             band[i, 0] += weight * block[XX] + moving
             band[i, 1] += weight * block[XY]
             band[i + 1, 0] += weight * block[YY] + moving

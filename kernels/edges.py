@@ -22,6 +22,8 @@ NARROWEST_SELVEDGE, USUAL_SELVEDGE, WIDEST_SELVEDGE = 7, 13, 18  # cells
 SOFTEST = 0.22  # of the sharpest detail; cloth just inside an edge has more
 ABRUPT_DETAIL = 2.5  # the step within three cells that makes an edge where the grey has none
 
+type Limits = tuple[float, float, float]
+
 
 def profile(cells: F32) -> F64:
     """A typical value for each column, unmoved by a defect that crosses the tile."""
@@ -127,12 +129,17 @@ def selvedge_width(grey: F64, detail: F64) -> int:
 
 
 @kernel
-def bare_cells(grey: F32, detail: F32, seen: U8, limits: F32) -> tuple[U8, F32]:
+def bare_cells(grey: F32, detail: F32, seen: U8, left: Limits, right: Limits) -> tuple[U8, F32]:
     """Which cells show the background, and for each column how many others were seen and their summed detail.
 
     grey, detail, seen: (rows, columns).
-    limits: (3, columns); the background's least grey, its greatest grey and its greatest detail.
+    left, right: the background's least grey, greatest grey and greatest detail at each side of the view.
     """
+    limits = np.empty((3, grey.shape[1]), np.float32)
+    for index in range(3):
+        limit, step = limits[index], (right[index] - left[index]) / grey.shape[1]
+        for x in range(len(limit)):
+            limit[x] = left[index] + step * x
     bare, sums = np.empty(grey.shape, np.uint8), np.zeros((2, grey.shape[1]), np.float32)
     darkest, lightest, roughest, counts, totals = limits[0], limits[1], limits[2], sums[0], sums[1]
     for y in range(len(grey)):
@@ -144,3 +151,19 @@ def bare_cells(grey: F32, detail: F32, seen: U8, limits: F32) -> tuple[U8, F32]:
             counts[x] += other
             totals[x] += other * details[x]
     return bare, sums
+
+
+@kernel
+def cloth_runs(counts: F32, details: F32, least: float) -> F64:
+    """The runs of columns with at least so many cells: the first and end column of each, and its mean detail."""
+    runs = np.empty((len(counts), 3))
+    found, first, cells, detail = 0, 0, 0.0, 0.0
+    for x in range(len(counts) + 1):
+        if x < len(counts) and counts[x] >= least:
+            cells, detail = cells + counts[x], detail + details[x]
+            continue
+        if first < x:
+            runs[found, 0], runs[found, 1], runs[found, 2] = first, x, detail / cells
+            found += 1
+        first, cells, detail = x + 1, 0.0, 0.0
+    return runs[:found]

@@ -3,7 +3,7 @@
 They take float maps, or grey in 16-bit fixed point, which is half the memory and twice the lanes.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numba import types
@@ -15,8 +15,6 @@ REACH = 3  # of a smoothing kernel: seven taps
 GREY_ONE = 128  # one grey level in fixed point; the sum of two values still fits
 WEIGHT_ONE = 1 << 16
 LOUDEST = 64 * GREY_ONE - 1  # a greater difference counts as this toward a cell's mean, so that four of them fit
-
-Map = TypeVar("Map", F32, U16)
 
 
 def gaussian(sigma: float) -> F32:
@@ -230,9 +228,9 @@ def _track(row: U16, ground: U16, y: int, enlarge: int, first: bool, high: I16, 
 
 @loop
 def _contrast(
-    fine: U16, along: U16, across: U16, ground: U16, enlarge: int, cell: tuple[int, int], rows: U16, out: F32
+    fine: U16, blurs: tuple[U16, U16], ground: U16, enlarge: int, cell: tuple[int, int], gains: F32, rows: U16, out: F32
 ) -> None:
-    width = fine.shape[1]
+    (along, across), width = blurs, fine.shape[1]
     padded, row, parts = rows[0, : width + 2 * REACH], rows[1, :width], rows[2:].view(np.int16)
     for y in range(out.shape[1]):
         for line in range(y * cell[0], (y + 1) * cell[0]):
@@ -244,17 +242,19 @@ def _contrast(
                 size //= 2
                 _pairs(source, part == 2, parts[turn, : out.shape[2] * size])
                 source, turn = parts[turn], turn + 1
-            target, share = out[part, y], np.float32(1 / GREY_ONE / (cell[0] if part == 2 else 1))
+            target, share = out[part, y], np.float32(1 / cell[0] if part == 2 else 1)
             for i in range(len(target)):
-                target[i] = np.float32(source[i]) * share
+                target[i] = np.float32(source[i]) * share * gains[i]
 
 
 @kernel
-def contrast(fine: U16, along: U16, across: U16, ground: U16, enlarge: tuple[int, int], cell: tuple[int, int]) -> F32:
+def contrast(
+    fine: U16, blurs: tuple[U16, U16], ground: U16, enlarge: tuple[int, int], cell: tuple[int, int], gains: F32
+) -> F32:
     """Smoothed `fine` less `ground` enlarged (rows, columns; 1 or 4), summed up for cells of 1, 2 or 4 a side.
 
-    Returns (3, cell rows, cell columns) in grey levels: the greatest excess, the greatest shortfall, and the mean
-    magnitude.
+    `blurs` are those along and across. Returns (3, cell rows, cell columns), each column times its gain: the greatest
+    excess, the greatest shortfall, and the mean magnitude.
     """
     height, width = fine.shape
     if enlarge[1] > 1:
@@ -262,5 +262,5 @@ def contrast(fine: U16, along: U16, across: U16, ground: U16, enlarge: tuple[int
         ground = np.empty((len(coarse), 4 * size), np.uint16)
         _widen(coarse, np.empty(size + 2, np.uint16), ground)
     out = np.empty((3, height // cell[0], width // cell[1]), np.float32)
-    _contrast(fine, along, across, ground, enlarge[0], cell, np.empty((7, width // 32 * 32 + 64), np.uint16), out)
+    _contrast(fine, blurs, ground, enlarge[0], cell, gains, np.empty((7, width // 32 * 32 + 64), np.uint16), out)
     return out

@@ -1,7 +1,7 @@
 """How every kernel is compiled, and the array types that kernels take."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import cast
 
 import numba
 import numpy as np
@@ -14,12 +14,8 @@ I32 = NDArray[np.int32]
 F32 = NDArray[np.float32]
 F64 = NDArray[np.float64]
 
-Function = TypeVar("Function", bound=Callable[..., object])
-
 # Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
 FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
-
-
 _OPTIONS = {"cache": True, "nogil": True, "fastmath": FAST_MATH, "error_model": "numpy"}
 
 

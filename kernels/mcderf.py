@@ -6,7 +6,7 @@ to cells first loses little and leaves a 64th of the work.
 
 import numpy as np
 
-from weftscan.kernels.filters import gaussian, smooth_stack
+from weftscan.kernels.filters import gaussian, smooth
 from weftscan.kernels.jit import F32, I16, I32, U8, kernel, loop
 
 ORIENTATIONS = 6
@@ -112,10 +112,8 @@ def _sample_map(sharp: F32, blurred: F32, taps: I32, first_row: int, halves: F32
 
 
 @kernel
-def _sample(sharp: F32, blurred: F32, taps: I32, first_tap: int, first_row: int, out: F32) -> None:
-    halves = np.empty((2, sharp.shape[2] // 2 + 2), np.float32)
-    for index in range(len(sharp)):
-        _sample_map(sharp[index], blurred[index], taps, first_row, halves, out[index, first_tap:])
+def _sample(sharp: F32, blurred: F32, taps: I32, first_row: int, out: F32) -> None:
+    _sample_map(sharp, blurred, taps, first_row, np.empty((2, sharp.shape[1] // 2 + 2), np.float32), out)
 
 
 @kernel
@@ -144,9 +142,10 @@ def features(maps: F32, first_row: int, rows: int) -> F32:
     Each tap is a difference of Gaussians of an orientation map, at the scale of its ring.
     """
     out = np.empty((len(maps), len(TAPS), rows, maps.shape[2] // PATCH_CELLS), np.float32)
-    first = 0
-    for ring, weights in zip(RINGS, _WEIGHTS, strict=True):
-        blurred = smooth_stack(maps, weights, weights)
-        _sample(maps, blurred, TAPS[first : first + len(ring)], first, first_row, out)
-        maps, first = blurred, first + len(ring)
+    for index in range(len(maps)):  # one at a time, so that its blurs stay in the processor's cache
+        sharp, first = maps[index], 0
+        for ring, weights in zip(RINGS, _WEIGHTS, strict=True):
+            blurred = smooth(sharp, weights, weights)
+            _sample(sharp, blurred, TAPS[first : first + len(ring)], first_row, out[index, first:])
+            sharp, first = blurred, first + len(ring)
     return out

@@ -32,3 +32,12 @@ def seed_columns(pixels: U8, first: int, lowest: U8, highest: U8) -> U8:
             for x in range(count):
                 columns[x] |= seeds[x]
     return columns
+
+
+@kernel
+def ramp(first: float, last: float, count: int) -> U8:
+    """Greys that run evenly from `first` to `last`, rounded down."""
+    greys, start, step = np.empty(count, np.uint8), np.float32(first), np.float32((last - first) / max(count - 1, 1))
+    for x in range(count):
+        greys[x] = np.int32(start + step * np.float32(np.int32(x)))
+    return greys

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from weftscan.kernels.jit import F32, I32, U16, kernel, loop
+from weftscan.kernels.jit import F32, I32, U8, U16, kernel, loop
 
 NEIGHBOURS = 2  # blocks on each side that share in a block's level
 LINK = 3  # cells
@@ -12,6 +12,15 @@ TRACED = 0.6  # where sharp channels trace this share of a patch's length, they 
 # there is one that it does not reach a share of. For ringing, the share is its channel's.
 SPILL = (5, 0.45)
 RINGING = 16
+
+
+def middle(values: np.ndarray) -> float:
+    """The median, or the greater of two, or 0 of none. NumPy's own takes several times as long on a few values."""
+    flat = values.flatten()
+    if not flat.size:
+        return 0.0
+    flat.partition(flat.size // 2)
+    return float(flat[flat.size // 2])
 
 
 @kernel
@@ -64,6 +73,16 @@ def own_level(values: F32, starts: I32, first: int, end: int, level: F32) -> Non
 
 
 @kernel
+def calm_marked(values: F32, level: F32, marked: U8, rows: I32, columns: I32, share: float) -> None:
+    """Keep only this share of what `values` exceed their level by, where the cell in their middle is marked."""
+    middles = np.minimum((columns[0] + columns[1]) // 2, marked.shape[1] - 1)
+    for y in range(len(values)):
+        row, cells = values[y], marked[min((rows[0, y] + rows[1, y]) // 2, len(marked) - 1)]
+        for x in range(len(row)):
+            row[x] -= max(row[x] - level[x], np.float32(0)) * np.float32(1 - share) * cells[middles[x]]
+
+
+@kernel
 def calm_rims(values: F32, rows: I32, columns: I32, cells: tuple[int, ...], shares: F32) -> None:
     """Lower `values`, in place, near the border of a grid of `cells`. The shapes are those of `raise_scores`.
 
@@ -72,15 +91,15 @@ def calm_rims(values: F32, rows: I32, columns: I32, cells: tuple[int, ...], shar
     reach = shares.shape[1]
     for y in range(len(values)):
         depth = min(rows[0, y], cells[0] - rows[1, y])
-        if depth < reach:
-            row = values[y]
+        if depth < reach and shares[0, depth] < 1:
+            row, share = values[y], shares[0, depth]
             for x in range(len(row)):
-                row[x] *= shares[0, depth]
+                row[x] *= share
     count = values.shape[1]
     for step in range(min(count, 4 * reach)):  # no column is narrower than a cell, so the others lie too far in
         x = step // 2 if step % 2 else count - 1 - step // 2
         depth = min(columns[0, x], cells[1] - columns[1, x])
-        if depth < reach:
+        if depth < reach and shares[1, depth] < 1:
             for y in range(len(values)):
                 values[y, x] *= shares[1, depth]
 
@@ -103,15 +122,15 @@ def raise_scores(
     scores: (cell rows, cell columns); changed in place.
     winners: the same shape; set to `channel` wherever a score is raised.
     values: (R, C).
-    levels: (C,), each held within `level_bounds`.
+    levels: (C,), each held within `level_bounds`. If there are none, all are 1.
     rows, columns: (2, R) and (2, C); the first and the end cell that each value covers.
     scale: zero, one and least.
     subdued: scores level off toward 2, so that a sharper channel gives a strong defect its extent.
     """
     zero, one, least = scale
-    level = np.empty_like(levels)
+    level = levels.copy() if len(levels) else np.ones(values.shape[1], np.float32)
     for x in range(len(level)):
-        level[x] = min(max(levels[x], np.float32(level_bounds[0])), np.float32(level_bounds[1]))
+        level[x] = min(max(level[x], np.float32(level_bounds[0])), np.float32(level_bounds[1]))
     bar = np.float32(zero + least * (one - zero))
     for y in range(len(values)):
         row, hot = values[y], False

@@ -6,41 +6,53 @@ from weftscan.kernels.jit import F32, F64, U8, kernel, loop
 
 PIECE = 16  # half-size pixels a side; the pattern is moved in such pieces, each as a whole
 CELL = 4  # half-size pixels
+WORD, EVERY_BYTE = 8, 0x0101_0101_0101_0101  # pixels that are moved at once; two words are a piece's row
+
+
+def lay(tones: U8, corners: F64) -> U8:
+    """Pieces of `tones`, interpolated. corners: (rows, columns, 2), x and y of each piece's first pixel."""
+    words = np.ndarray((tones.size - WORD + 1,), np.uint64, tones, strides=(1,))  # the word that begins at each pixel
+    return _lay(words, tones.shape[1], corners)
 
 
 @kernel
-def lay(tones: U8, corners: F64) -> U8:
-    """Pieces of `tones`, interpolated. corners: (rows, columns, 2), x and y of each piece's first pixel."""
+def _lay(words: np.ndarray, width: int, corners: F64) -> U8:
+    """A row of pieces is gathered into long runs first, since a row of one is too short for vector instructions."""
     rows, columns = corners.shape[:2]
-    out = np.empty((rows * PIECE, columns * PIECE), np.uint8)
-    _lay(tones.ravel(), tones.shape[1], corners, out.ravel(), np.empty((PIECE + 1) * PIECE * 2, np.uint16))
+    out, starts = np.empty((rows * PIECE, columns * PIECE), np.uint8), np.empty(columns, np.uint64)
+    gathered, shares = np.empty((2, columns * PIECE // WORD), np.uint64), np.empty((2, columns * PIECE), np.uint8)
+    mixed, pixels, share_words = (
+        np.empty((2, columns * PIECE), np.uint16),
+        gathered.view(np.uint8),
+        shares.view(np.uint64),
+    )
+    for row in range(rows):
+        for column in range(columns):
+            x, y = int(corners[row, column, 0] * 16 + 0.5), int(corners[row, column, 1] * 16 + 0.5)
+            starts[column] = (y >> 4) * width + (x >> 4)
+            share_words[0, 2 * column] = share_words[0, 2 * column + 1] = (x & 15) * EVERY_BYTE
+            share_words[1, 2 * column] = share_words[1, 2 * column + 1] = (y & 15) * EVERY_BYTE
+        for line in range(PIECE + 1):
+            for side in range(2):
+                _gather(words, starts, np.uint64(line * width + side), gathered[side])
+            _mix(pixels[0], pixels[1], shares[0], 0, mixed[line % 2])
+            if line:
+                _mix(mixed[1 - line % 2], mixed[line % 2], shares[1], 8, out[row * PIECE + line - 1])
     return out
 
 
 @loop
-def _lay(tones: U8, width: int, corners: F64, out: U8, work: np.ndarray) -> None:
-    rows, columns, size = corners.shape[0], corners.shape[1], (PIECE + 1) * PIECE
-    lefts, rights = work[:size], work[size:]
-    for row in range(rows):
-        for column in range(columns):
-            x, y = int(corners[row, column, 0] * 16 + 0.5), int(corners[row, column, 1] * 16 + 0.5)
-            right, below = np.uint16(x & 15), np.uint16(y & 15)
-            left, above = np.uint16(16 - right), np.uint16(16 - below)
-            # Gathered into one run first, since a row of a piece is too short for vector instructions.
-            for i in range(PIECE + 1):
-                at = ((y >> 4) + i) * width + (x >> 4)
-                for j in range(PIECE):
-                    lefts[np.uint64(i * PIECE + j)] = tones[np.uint64(at + j)]
-                for j in range(PIECE):
-                    rights[np.uint64(i * PIECE + j)] = tones[np.uint64(at + j + 1)]
-            for k in range(size):
-                lefts[k] = np.uint16(lefts[k] * left + rights[k] * right)
-            for k in range(PIECE * PIECE):
-                rights[k] = np.uint16(lefts[k] * above + lefts[k + PIECE] * below + 128) >> 8
-            for i in range(PIECE):
-                at = ((row * PIECE + i) * columns + column) * PIECE
-                for j in range(PIECE):
-                    out[np.uint64(at + j)] = rights[np.uint64(i * PIECE + j)]
+def _gather(words: np.ndarray, starts: np.ndarray, offset: np.uint64, out: np.ndarray) -> None:
+    for i in range(len(starts)):
+        out[2 * i], out[2 * i + 1] = words[starts[i] + offset], words[starts[i] + offset + np.uint64(WORD)]
+
+
+@loop
+def _mix(one: np.ndarray, other: np.ndarray, sixteenths: U8, shift: int, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        share = np.uint16(sixteenths[i])
+        total = np.uint16(one[i] * np.uint16(16 - share) + other[i] * share + 16 * shift)
+        out[i] = total >> shift
 
 
 @loop

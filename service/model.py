@@ -6,7 +6,7 @@ strips -> Tiler -> Tile -> TileInspector -> Findings -> Joiner -> Progress -> th
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
@@ -20,7 +20,6 @@ LANES = 5  # along the cloth, in which barré is looked for
 # The bounds are checked on what arrives from another process, so that it is safe to add up and to store.
 Position = Annotated[int, Meta(gt=-(1 << 61), lt=1 << 61)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
-Kept = TypeVar("Kept")
 
 
 class GapCause(StrEnum):
@@ -350,7 +349,7 @@ class Progress:
     near: tuple[Defect, ...] = ()  # finished, and too faint or too small to count; with no number and no picture
     reading: Reading | None = field(default=None, compare=False)
 
-    def update(self, kept: dict[int, Kept], keep: Callable[[Defect], Kept | None]) -> None:
+    def update[Kept](self, kept: dict[int, Kept], keep: Callable[[Defect], Kept | None]) -> None:
         """Bring what is kept of each defect, by its number, up to date. Where `keep` gives None, nothing is kept."""
         for defect in self.defects:
             if (value := keep(defect)) is None:

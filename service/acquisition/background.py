@@ -27,7 +27,7 @@ def measure_surface(grey: F32, detail: F32) -> Surface:
 def limits(surface: Surface) -> tuple[float, float, float]:
     """The least grey, the greatest grey and the greatest detail of a cell that shows it."""
     slack = GREY_SLACK[0] * surface.grey + GREY_SLACK[1] + (surface.lightest - surface.darkest) / 4
-    return surface.darkest - slack, surface.lightest + slack, 2 * surface.detail + SENSOR_DETAIL
+    return surface.darkest - slack, surface.lightest + slack, 2.0 * surface.detail + SENSOR_DETAIL
 
 
 def same_surface(known: Surface, other: Surface) -> bool:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy as np
 
 from weftscan.drivers.source import Calibration, Surface
-from weftscan.kernels.edges import USUAL_SELVEDGE, bare_cells, find_step, peak, profile, selvedge_width
+from weftscan.kernels.edges import USUAL_SELVEDGE, bare_cells, cloth_runs, find_step, peak, profile, selvedge_width
 from weftscan.kernels.jit import F32, F64, U8
 from weftscan.kernels.shading import CELL
 from weftscan.service.acquisition import background
@@ -23,6 +24,7 @@ FRINGE = 2  # cells by which a ragged edge may reach beyond its middle
 MEASURED = 32  # cells of background beside an edge that stand for it
 SEAM_SHADE = 0.25  # rows that differ from the others by this share, all across, may be where other cloth begins
 SEAM_CELLS = 6  # rows that are averaged for that, so that the bars of a pattern cancel
+NOTHING = (1.0, 0.0, 0.0)  # limits that no cell is within
 LEFT, RIGHT = 0, 1
 INWARD = (slice(None), slice(None, None, -1))  # each side's order of columns
 
@@ -86,7 +88,7 @@ class EdgeFinder:
             # One cell more on each side: cloth need not join across a loss.
             top, bottom = (box.line - area.line) // CELL - 1, (box.end_line - area.line) // CELL + 2
             seen[max(top, 0) : bottom, box.x // CELL : -(-box.end_x // CELL)] = 0
-        known = np.flatnonzero(seen.any(axis=0))
+        known = np.flatnonzero(seen.any(axis=0)) if missing or not len(seen) else np.arange(grey.shape[1])
         if not len(known):
             self._tracker.follow([None, None], grey.shape[1], afresh=False)
             return ClothMap(seen, seen)
@@ -148,25 +150,23 @@ class EdgeFinder:
     def _by_background(self, grey: F32, detail: F32, seen: U8) -> tuple[U8, F32, list[int] | None]:
         """The bare cells, the number of others in each column, and the cloth's insets if there is any."""
         columns, surfaces = grey.shape[1], self._both_surfaces()
-        left, right = np.array(
-            [background.limits(each) for each in surfaces] if surfaces else [(1, 0, 0)] * 2, np.float32
-        )
-        limits = left[:, None] + (right - left)[:, None] * (np.arange(columns, dtype=np.float32) / columns)
-        bare, (counts, details) = bare_cells(grey, detail, seen, limits)
+        left, right = (background.limits(each) for each in surfaces) if surfaces else (NOTHING, NOTHING)
+        bare, sums = bare_cells(grey, detail, seen, left, right)
+        counts, details = sums[0], sums[1]
         if not seen.all():  # a column that lost lines is judged by those that it has
             shares = np.maximum(seen.mean(axis=0, dtype=np.float32), np.float32(1e-3))
             counts, details = counts / shares, details / shares
-        solid = np.concatenate([[False], counts >= max(OUTER_ROWS * counts.max(), 1), [False]])
-        ends = np.flatnonzero(solid[1:] != solid[:-1]).reshape(-1, 2).tolist()
-        runs = [(a, b, details[a:b].sum() / counts[a:b].sum()) for a, b in ends if b - a >= LEAST_RUN]
+        most = float(counts.max())
+        solid = cloth_runs(counts, details, max(OUTER_ROWS * most, 1.0)).tolist()
+        runs = [(int(first), int(end), detail) for first, end, detail in solid if end - first >= LEAST_RUN]
         if not runs:
             return bare, counts, None
         widest = max(runs, key=lambda run: run[1] - run[0])
         runs = [run for run in runs if run[2] >= FRAME_DETAIL * widest[2] or run[1] - run[0] > columns // 10]
         insets = [runs[0][0], columns - runs[-1][1]]
         for side, way in enumerate(INWARD):
-            beside = counts[way][insets[side] :][: FRINGE + 1]
-            insets[side] += min(int((2 * beside < counts.max()).cumprod().sum()), FRINGE) * bool(insets[side])
+            beside = counts[way][insets[side] :][:FRINGE].tolist()
+            insets[side] += len(list(takewhile(lambda count: 2 * count < most, beside))) * bool(insets[side])
         return bare, counts, insets
 
     def _past_dirt(self, side: int, inset: int, greys: F64) -> int:
@@ -174,8 +174,9 @@ class EdgeFinder:
         surface, beside = self._surfaces[side], greys[INWARD[side]][inset:][: 2 * WIDEST_DIRT]
         if not (inset and surface and self._distinct) or len(beside) < 2 * WIDEST_DIRT:
             return inset
-        apart = np.abs(beside - surface.grey)
-        return inset + int(np.argmax(apart[:WIDEST_DIRT] >= DIRT_SHARE * apart[WIDEST_DIRT:].mean()))
+        apart = [abs(grey - surface.grey) for grey in beside.tolist()]
+        least = DIRT_SHARE * sum(apart[WIDEST_DIRT:]) / WIDEST_DIRT
+        return inset + next((cell for cell in range(WIDEST_DIRT) if apart[cell] >= least), 0)
 
     def _is_empty(self, grey: F32, detail: F32, details: F64, area: Box, joins: bool) -> bool:
         """With no background known, an even view before any cloth is taken for it, until the margins show better."""

@@ -8,6 +8,7 @@ import numpy as np
 from weftscan.drivers.source import Scale
 from weftscan.kernels.filters import pool
 from weftscan.kernels.jit import F32
+from weftscan.kernels.scoring import middle
 from weftscan.kernels.shading import CELL
 from weftscan.service.acquisition.background import BLACK
 from weftscan.service.acquisition.cloth_edges import ClothMap
@@ -96,7 +97,7 @@ class WeaveCheck:
             return Blocks(block_grey, block_detail, valid, grey)
         sharpness = (block_detail + NOISE) / (self._details * (block_grey + GREY_FLOOR) + NOISE)
         if self._best < 1 and (values := sharpness[valid]).size:
-            self._best = min(max(self._best, float(np.partition(values, len(values) // 2)[len(values) // 2])), 1)
+            self._best = min(max(self._best, middle(values)), 1)
         return Blocks(block_grey / self._greys, sharpness, valid, grey)
 
     def check(self, blocks: Blocks, core_lines: int) -> Blindness:

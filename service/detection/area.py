@@ -62,6 +62,11 @@ class Area:
         return levels
 
     @cached_property
+    def greys(self) -> F32:
+        """The mean of each column of the pyramid's top."""
+        return pool(self.pyramid[3], len(self.pyramid[3]), 1)[0].astype(np.float32)
+
+    @cached_property
     def halved(self) -> Area:
         """The same cloth at half the size, for a coarse weave. Positions in it are half those here."""
         pixels = (self.pyramid[0] // GREY_ONE).astype(np.uint8)

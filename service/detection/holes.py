@@ -8,7 +8,8 @@ import numpy as np
 from weftscan.drivers.source import Surface
 from weftscan.kernels.filters import pool
 from weftscan.kernels.jit import U8
-from weftscan.kernels.openings import SEED_PX, seed_columns
+from weftscan.kernels.openings import SEED_PX, ramp, seed_columns
+from weftscan.kernels.scoring import middle
 from weftscan.kernels.shading import CELL, measure_cells
 from weftscan.service.acquisition.background import NOISE_SPREADS, limits
 from weftscan.service.model import OVERVIEW_PX, Box, Fragment, Tile
@@ -42,7 +43,7 @@ def find_openings(tile: Tile) -> Openings:
         edges[0] + FRINGE_PX * bool(tile.band.selvedges[0]),
         edges[1] - FRINGE_PX * bool(tile.band.selvedges[1]),
     )
-    cloth = _cloth_grey(pixels[::16, left:right:64], tile.background)
+    cloth = _cloth_grey(pixels[::32, left:right:64], tile.background)
     surfaces = tile.background or _weaveless_surface(tile, cloth)
     if surfaces is None:
         return Openings([], None)
@@ -77,8 +78,9 @@ def find_openings(tile: Tile) -> Openings:
 
 def _cloth_grey(sample: U8, background: tuple[Surface, Surface] | None) -> float:
     darkest, lightest, _ = limits(background[0]) if background else (1, 0, 0)
+    sample = sample.copy()
     others = sample[(sample < darkest) | (sample > lightest)]
-    return float(np.median(others if others.size else sample))
+    return middle((others if others.size else sample).astype(np.float32))
 
 
 def _grey_limits(surfaces: tuple[Surface, Surface], cloth: float, count: int) -> tuple[U8, U8]:
@@ -88,8 +90,8 @@ def _grey_limits(surfaces: tuple[Surface, Surface], cloth: float, count: int) ->
         slack = NOISE_SPREADS * surface.detail + CONTRAST_SHARE * abs(surface.grey - cloth) + 1
         slack += (surface.lightest - surface.darkest) / 4
         ends.append((max(surface.darkest - slack, 1), min(surface.lightest + slack, 255)))
-    lowest, highest = (np.linspace(a, b, count, dtype=np.float32).astype(np.uint8) for a, b in zip(*ends, strict=True))
-    return lowest, highest
+    (low, high), (last_low, last_high) = ends
+    return ramp(low, last_low, count), ramp(high, last_high, count)
 
 
 def _weaveless_surface(tile: Tile, cloth: float) -> tuple[Surface, Surface] | None:
@@ -158,12 +160,12 @@ def _in_core(box: Box, own: U8, own_x: int, tile: Tile, inner: tuple[int, int]) 
     if top >= bottom:
         return []
     part = own[top - box.line : bottom - box.line]
-    columns, middle = np.flatnonzero(part.any(axis=0)), len(part) // 2
+    columns, row = np.flatnonzero(part.any(axis=0)), len(part) // 2
     x, end_x = own_x + int(columns[0]), own_x + int(columns[-1]) + 1
     x, end_x = box.x if x == inner[0] else x - 1, box.end_x if end_x == inner[1] else end_x + 1
     top, bottom = top - (top > tile.above), bottom + (bottom < tile.above + tile.band.lines)
-    first_line, inside = tile.band.first_line - tile.above, np.flatnonzero(part[middle])
-    peak = own_x + int(inside[len(inside) // 2]), first_line + max(box.line, tile.above) + middle
+    first_line, inside = tile.band.first_line - tile.above, np.flatnonzero(part[row])
+    peak = own_x + int(inside[len(inside) // 2]), first_line + max(box.line, tile.above) + row
     return [Fragment(Box(x, first_line + top, end_x - x, bottom - top), *peak, SCORE, (NAME,))]
 
 

@@ -12,7 +12,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from weftscan.kernels.alignment import BLOCK
 from weftscan.kernels.jit import F32, U8
 from weftscan.kernels.shading import CELL
-from weftscan.service.detection.area import Area, Response
 from weftscan.service.model import Box, Fragment, Pattern, Tile
 from weftscan.service.patterns.division import Divided
 
@@ -25,7 +24,6 @@ LEAST_OUTLINE = 2.5  # times the weave's variance: a fainter outline cannot be t
 LEFT_OF_OUTLINE = 0.2  # of its variance, where it is missing
 SURE_SCORE = 2.0
 LEAST_CELLS = 16
-TRUST_AT_OUTLINES = 0.25
 
 
 def find_faults(plain: Divided, pattern: Pattern, ignored: U8 | None) -> list[Fragment]:
@@ -49,18 +47,6 @@ def find_faults(plain: Divided, pattern: Pattern, ignored: U8 | None) -> list[Fr
             box = Box(x * CELL, line * CELL, width * CELL, lines * CELL)
             found += _in_core(box, round(float(own.max()), 3), tile, peak)
     return found + jumps
-
-
-def calm_outlines(response: Response, area: Area) -> None:
-    """Dividing an outline out disturbs the weave under it, so what the weave's detectors find there counts for less."""
-    if (outlines := area.tile.outlines) is None or response.level is None:
-        return
-    rows, columns = (axis.spans.sum(axis=0) // 2 for axis in (response.rows, response.columns))
-    near = (
-        outlines[area.box.line // CELL :, area.box.x // CELL :].take(rows, 0, mode="clip").take(columns, 1, mode="clip")
-    )
-    excess = np.maximum(response.values - response.level, 0)
-    np.subtract(response.values, excess * near * np.float32(1 - TRUST_AT_OUTLINES), out=response.values)
 
 
 def _wrong_ink(residual: F32, known: U8) -> F32:

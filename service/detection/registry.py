@@ -1,7 +1,7 @@
 """The detectors that run."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from weftscan.errors import InputError
 from weftscan.service.detection import holes, pattern_faults
@@ -10,7 +10,6 @@ from weftscan.service.detection.contract import Channel, Detector
 from weftscan.service.detection.contrast import Contrast
 from weftscan.service.detection.low_rank import LowRank
 from weftscan.service.detection.rccr import Rccr
-from weftscan.service.detection.texture import TextureDetector
 from weftscan.service.styles.style import State
 
 DETECTORS: list[Detector] = [Contrast(), Rccr(), LowRank()]
@@ -29,15 +28,10 @@ def channels() -> dict[str, Channel]:
     return {channel.name: channel for detector in DETECTORS for channel in detector.channels}
 
 
-def responses(area: Area, states: Mapping[str, State], seconds: dict[str, float]) -> list[Response]:
-    """Run the detectors that have a state, and add the time that each takes to `seconds`."""
-    found: list[Response] = []
+def responses(area: Area, states: Mapping[str, State], seconds: dict[str, float]) -> Iterator[Response]:
+    """Run the detectors that have a state. Each one's time, with the scoring of its maps, adds to `seconds`."""
     for detector in DETECTORS:
         if detector.name in states:
             start = time.perf_counter()
-            own = list(detector.respond(area, states[detector.name]))
-            for response in own if isinstance(detector, TextureDetector) else ():
-                pattern_faults.calm_outlines(response, area)
-            found += own
+            yield from detector.respond(area, states[detector.name])
             seconds[detector.name] = seconds.get(detector.name, 0.0) + time.perf_counter() - start
-    return found

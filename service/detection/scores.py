@@ -13,6 +13,7 @@ from weftscan.service.styles.style import Tail
 # make itself look ordinary.
 QUIETEST, LOUDEST = 0.6, 2.5
 REACH = 8  # cells; the features of the weave see this far
+NO_LEVELS = np.empty(0, np.float32)
 
 
 class ScoreMap:
@@ -32,7 +33,7 @@ class ScoreMap:
             winners=self.winners,
             channel=len(self.channels),
             values=response.values,
-            levels=np.ones(response.values.shape[1], np.float32) if response.level is None else response.level,
+            levels=NO_LEVELS if response.level is None else response.level,
             level_bounds=(max(QUIETEST * tail.level, tail.least_level), max(LOUDEST * tail.level, tail.least_level)),
             rows=rows,
             columns=columns,

@@ -7,8 +7,8 @@ import numpy as np
 
 from weftscan.kernels.filters import GREY_ONE
 from weftscan.kernels.jit import U8
-from weftscan.service.detection.area import Area, Response
-from weftscan.service.detection.contract import Channel
+from weftscan.kernels.scoring import middle
+from weftscan.service.detection.area import Area
 from weftscan.service.styles.style import Style
 
 FINE_CONTRAST = (0.55, 2.0)  # the level of specks, for its grey, as a share of the taught one
@@ -26,25 +26,14 @@ def slant(pixels: U8) -> float:
     return abs(float(np.log((rising + 1) / (falling + 1))))
 
 
-def _middle(values: np.ndarray) -> float:
-    return float(np.partition(values, len(values) // 2)[len(values) // 2])
-
-
-def is_foreign(area: Area, found: list[Response], channels: Mapping[str, Channel], style: Style) -> bool:
-    levels = {
-        cue: _middle(response.level) / style.tails[response.channel].level
-        for response in found
-        if response.level is not None and (cue := channels[response.channel].style_cue)
-    }
+def is_foreign(area: Area, levels: Mapping[str, float], style: Style) -> bool:
+    """`levels` are those of the channels that have a `style_cue`, as shares of the taught ones."""
     if len(levels) < 3:
         return False
-    light = (_middle(area.pyramid[3].sum(axis=0, dtype=np.float32)) / len(area.pyramid[3]) / GREY_ONE + 1) / (
-        style.look.grey + 1
-    )
     slack = 1 if area.box.width >= WIDE_PX else 2
     if not FINE_CONTRAST[0] / slack < levels["grain"] < FINE_CONTRAST[1] * slack:
         return True
-    strangeness = levels["structure"] / light
+    strangeness = levels["structure"] * (style.look.grey + 1) / (middle(area.greys) / GREY_ONE + 1)
     if strangeness > 1.5 and strangeness * levels["pattern"] > MOST_STRANGENESS * slack**2:  # a bar raises RCCR's alone
         return True
     own, (least, most) = slant(area.pixels), style.slants

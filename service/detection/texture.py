@@ -13,7 +13,8 @@ import numpy as np
 
 from weftscan.kernels.jit import F32, F64
 from weftscan.kernels.lowrank import distances, ordinary, whitening
-from weftscan.kernels.scoring import own_level
+from weftscan.kernels.scoring import calm_marked, own_level
+from weftscan.kernels.shading import CELL
 from weftscan.service.detection.area import PATCH, Area, Axis, Mask, Response, level_of
 from weftscan.service.detection.contract import Detector, TeachingCloth
 from weftscan.service.styles.style import State
@@ -21,6 +22,7 @@ from weftscan.service.styles.style import State
 COARSE_PITCH_PX, COARSE_REPEAT_PX = 10, 48
 CAMERA_BORDER_PX = 64
 RIM_CELLS = 2  # features this near a block's border see past it
+TRUST_AT_OUTLINES = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +81,18 @@ class TextureDetector(Detector):
         for view in self.features(working, state):
             if view.channel in state:
                 found = view.response(state[view.channel], working)
-                yield (
-                    replace(found, rows=found.rows.doubled(), columns=found.columns.doubled())
-                    if state["halved"]
-                    else found
-                )
+                if state["halved"]:
+                    found = replace(found, rows=found.rows.doubled(), columns=found.columns.doubled())
+                _calm_outlines(found, area)
+                yield found
+
+
+def _calm_outlines(response: Response, area: Area) -> None:
+    """Dividing a pattern's outline out disturbs the weave under it, so what is found there counts for less."""
+    if (outlines := area.tile.outlines) is None or response.level is None:
+        return
+    cells = outlines[area.box.line // CELL :, area.box.x // CELL :]
+    calm_marked(response.values, response.level, cells, response.rows.spans, response.columns.spans, TRUST_AT_OUTLINES)
 
 
 def _distance_matrix(background: F32 | F64) -> F32:

@@ -7,9 +7,10 @@ import numpy as np
 
 from weftscan.drivers.source import Surface
 from weftscan.kernels.jit import U8
+from weftscan.kernels.scoring import middle
 from weftscan.kernels.shading import CELL
 from weftscan.service.detection import holes, pattern_faults, registry
-from weftscan.service.detection.area import Area, Response, areas, whole_tile
+from weftscan.service.detection.area import Area, areas, whole_tile
 from weftscan.service.detection.contrast import Contrast
 from weftscan.service.detection.fragments import FLOOD_FRAGMENTS, bounded, find_fragments, pictured
 from weftscan.service.detection.scores import ScoreMap
@@ -50,14 +51,16 @@ class TileInspector:
         gaps: list[Gap] = []
         cloth = list(areas(tile))
         for area in cloth:
-            found = registry.responses(area, self._states, seconds)
-            if is_foreign(area, found, self._channels, self._style):
+            scored, cues = self._scored(area, seconds)
+            if is_foreign(area, cues, self._style):
                 first, end = area.core
                 gaps.append(
                     Gap(Box(area.box.x, area.first_line + first, area.box.width, end - first), GapCause.OTHER_CLOTH)
                 )
-            else:
-                fragments += self._fragments(area, found, hidden)
+                continue
+            if hidden is not None:
+                scored.ignore(hidden[area.box.line // CELL :, area.box.x // CELL :])
+            fragments += find_fragments(area, scored, self._detector_of)
         if gaps and len(gaps) == len(cloth) and (edges := tile.band.edges):
             gaps = [
                 Gap(Box(edges[0], tile.band.first_line, edges[1] - edges[0], tile.band.lines), GapCause.OTHER_CLOTH)
@@ -90,14 +93,15 @@ class TileInspector:
         seconds[pattern_faults.NAME] = time.perf_counter() - start
         return plain.tile, faults
 
-    def _fragments(self, area: Area, found: list[Response], ignored: U8 | None = None) -> list[Fragment]:
-        scored = ScoreMap(area)
-        for response in found:
+    def _scored(self, area: Area, seconds: dict[str, float]) -> tuple[ScoreMap, dict[str, float]]:
+        """With the scores come the cues to whether it is the style. Each map is scored while it is in the cache."""
+        scored, cues = ScoreMap(area), dict[str, float]()
+        for response in registry.responses(area, self._states, seconds):
             if tail := self._style.tails.get(response.channel):
-                scored.add(response, self._channels[response.channel], tail)
-        if ignored is not None:
-            scored.ignore(ignored[area.box.line // CELL :, area.box.x // CELL :])
-        return list(find_fragments(area, scored, self._detector_of))
+                scored.add(response, channel := self._channels[response.channel], tail)
+                if channel.style_cue and response.level is not None:
+                    cues[channel.style_cue] = middle(response.level) / tail.level
+        return scored, cues
 
 
 def _with_large_covers(cells: U8 | None, tile: Tile) -> U8 | None:

@@ -6,7 +6,7 @@ A message is a dataclass. Its fields' annotations say what a reader accepts, and
 import typing
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import msgpack
 import msgspec
@@ -16,8 +16,6 @@ MAX_FRAME_BYTES = 64 << 20  # a tile of eight 16k cameras is 42 MB
 MAX_HEADER_BYTES = MAX_FRAME_BYTES  # styles travel in it, and one with the largest print is 25 MB
 OWN_FRAME_BYTES = 1 << 18  # a smaller array is cheaper to copy into the header than to send as a frame
 ANY_NAME = "surrogateescape"  # a file's name need not be valid UTF-8
-
-Message = TypeVar("Message")
 
 
 class Malformed(Exception):

@@ -11,26 +11,24 @@ from weftscan.kernels.alignment import (
     COUNT,
     COVARIANCE,
     EXPECTED,
+    LEAST_CELLS,
     MEAN,
-    RESIDUAL,
     STRIDE,
     XX,
     YY,
     compare,
+    judge_blocks,
     smooth_step,
 )
 from weftscan.kernels.jit import F32, F64, U8
+from weftscan.kernels.scoring import middle
 from weftscan.service.patterns.sheet import BROAD_SIGMA, Sheet, logarithms
 
 # In pixels from block to block: see `smooth_step`. The first is for a mesh that follows from the tile before.
 FOLLOWING, FOUND = np.array([0.5, 1.0, 0.8, 40.0]), np.array([0.5, 6.0, 2.0, 40.0])
-INDEPENDENT = 0.25  # the share of a block's cells that count as evidence, since neighbours share their yarns
-SUREST_PX = 0.6  # no block tells its place better, so that the mesh does not bend to a faulty outline
 LONGEST_STEP_PX = (6.0, 16.0)  # on sharp and on blurred cells, beyond which a slope says nothing
 SETTLED_PX = 1.0  # after so small a step, the next would be a fraction of it
 TORN_PX = 7.0  # from one block to the next, beyond the slope nearby: no cloth is pulled so far
-LEAST_CELLS = 24  # of a block, to judge it by
-LIGHT_SLACK = 0.2  # by which a block's grey may differ from the tile's, before that tells against the fit
 ALL = slice(None)
 
 
@@ -99,15 +97,9 @@ class Fitter:
         found, greys = self._compare(offsets, columns, broad=False)
         if self.sheet.pattern.blurred:
             found, _ = self._compare(offsets, columns, broad=True)
-        pattern, known = self.sheet.pattern, found[..., COUNT] >= LEAST_CELLS
-        expected, means = found[..., EXPECTED], found[..., MEAN]
-        seen = expected + 2 * found[..., COVARIANCE] + found[..., RESIDUAL]
-        off = np.maximum(np.abs(means - middle(means[known])) - LIGHT_SLACK, 0) ** 2
-        excess = np.maximum(found[..., RESIDUAL] - pattern.noise, 0) + off / 4
-        least = np.float32(max(1.5 * pattern.noise, 0.08 * pattern.structure))
-        bad = known & (excess > np.maximum(0.35 * np.maximum(expected, seen), least))
-        good = known & ~bad & (expected > 0.15 * pattern.structure) & (seen - found[..., RESIDUAL] > expected / 3)
-        return Fit(offsets, found, greys - np.float32(self.level), good, bad, np.log1p(excess / least) * known)
+        light, pattern = middle(found[..., MEAN][found[..., COUNT] >= LEAST_CELLS]), self.sheet.pattern
+        greys -= np.float32(self.level)
+        return Fit(offsets, found, greys, *judge_blocks(found, light, pattern.noise, pattern.structure))
 
     def fit(
         self,
@@ -124,11 +116,7 @@ class Fitter:
         for blurred, steps in ((True, broad), (False, sharp)):
             for _ in range(steps):
                 found, _ = self._compare(offsets, columns, blurred or self.sheet.pattern.blurred)
-                residual = np.maximum(found[..., RESIDUAL], noise)
-                strays = (residual - noise) / (0.5 * found[..., EXPECTED] + 2 * noise)
-                weights = INDEPENDENT * found[..., COUNT] / (residual * (1 + strays**2))
-                weights /= 1 + weights * (found[..., XX] + found[..., YY]) * np.float32(SUREST_PX**2)
-                step = smooth_step(found, weights, offsets, expected, links, spreads)
+                step = smooth_step(found, noise, offsets, expected, links, spreads)
                 offsets = offsets + step.clip(-LONGEST_STEP_PX[blurred], LONGEST_STEP_PX[blurred])
                 if np.abs(step).max() < SETTLED_PX * (1 + 2 * blurred):
                     break
@@ -147,8 +135,3 @@ class Fitter:
             STRIDE if broad else 1,
             self._first + self.level,
         )
-
-
-def middle(values: np.ndarray) -> float:
-    """The median, or 0 of none."""
-    return float(np.partition(values, values.size // 2, axis=None)[values.size // 2]) if values.size else 0.0

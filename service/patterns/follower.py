@@ -3,8 +3,8 @@
 import numpy as np
 
 from weftscan.kernels.jit import F32, U8
+from weftscan.kernels.scoring import middle
 from weftscan.service.model import Pattern, Placement
-from weftscan.service.patterns.fitting import middle
 from weftscan.service.patterns.sheet import PLAIN_GREY, sheet_of
 from weftscan.service.patterns.tracker import Tracker
 

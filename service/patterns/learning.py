@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from weftscan.kernels.alignment import BLOCK, COUNT, RESIDUAL, STRIDE
+from weftscan.kernels.alignment import BLOCK, COUNT, LEAST_CELLS, RESIDUAL, STRIDE
 from weftscan.kernels.jit import F32, F64
+from weftscan.kernels.scoring import middle
 from weftscan.kernels.shading import CELL
 from weftscan.kernels.tones import add_up
 from weftscan.service.model import Pattern
-from weftscan.service.patterns.fitting import LEAST_CELLS, Fitter, middle
+from weftscan.service.patterns.fitting import Fitter
 from weftscan.service.patterns.lengths import HalfTile, Length, Lengths, stitched
 from weftscan.service.patterns.repeats import MOST_ROWS, Recurrence, Repeat
 from weftscan.service.patterns.seed import seed_repeat

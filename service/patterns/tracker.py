@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from weftscan.kernels.alignment import BLOCK, COUNT, MEAN
+from weftscan.kernels.alignment import BLOCK, COUNT, LEAST_CELLS, MEAN
 from weftscan.kernels.jit import F32, F64, U8
+from weftscan.kernels.scoring import middle
 from weftscan.service.model import Box, Placement
-from weftscan.service.patterns.fitting import FOLLOWING, FOUND, LEAST_CELLS, Fit, Fitter, joined, middle
+from weftscan.service.patterns.fitting import FOLLOWING, FOUND, Fit, Fitter, joined
 from weftscan.service.patterns.search import SEEDS, search
 from weftscan.service.patterns.sheet import BLOCK_PX, Sheet
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from scipy.constants import golden
 
 from weftscan.drivers.source import Scale, Source
 from weftscan.errors import InputError
@@ -16,7 +15,7 @@ from weftscan.service.detection.area import PATCH, Area, areas
 from weftscan.service.detection.pipeline import tiles_of
 from weftscan.service.detection.style_check import slant
 from weftscan.service.measuring.reading import ShadeLesson
-from weftscan.service.measuring.weave import learn_yarns
+from weftscan.service.measuring.weave import GOLDEN, learn_yarns
 from weftscan.service.model import Look, Tile
 from weftscan.service.patterns.learning import learn_pattern
 from weftscan.service.patterns.lengths import Lengths
@@ -137,7 +136,7 @@ def _thinned(tiles: Iterable[Tile]) -> list[Tile]:
     """As many as may be held, evenly spread. Multiples of the golden ratio spread evenly wherever they are cut off."""
     kept: dict[float, Tile] = {}
     for index, tile in enumerate(tiles):
-        kept[index * golden % 1] = tile
+        kept[index * GOLDEN % 1] = tile
         if sum(each.pixels.size for each in kept.values()) > MOST_PIXELS:
             del kept[max(kept)]
     return list(kept.values())

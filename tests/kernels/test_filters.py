@@ -55,11 +55,16 @@ def test_contrast_sums_up_each_cell(enlarge, cell):
     ground = noise(24 // enlarge[0], 200 // enlarge[1]) // 4 + 100
     excess = blurred(fine, 1.05, 1.05) - cv2.resize(ground.astype(float), (200, 24))
     cells = excess.reshape(24 // cell[0], cell[0], -1, cell[1])
-    plain = cells.max(axis=(1, 3)), -cells.min(axis=(1, 3)), np.abs(cells).mean(axis=(1, 3))
-    assert np.abs(contrast(fixed(fine), blur, blur, fixed(ground), enlarge, cell) - plain).max() < 2 * TOLERANCE
+    shares = np.linspace(0.5, 1, cells.shape[2], dtype=np.float32)
+    plain = np.array([cells.max(axis=(1, 3)), -cells.min(axis=(1, 3)), np.abs(cells).mean(axis=(1, 3))]) * shares
+    gains = shares / GREY_ONE
+    assert (
+        np.abs(contrast(fixed(fine), (blur, blur), fixed(ground), enlarge, cell, gains) - plain).max() < 2 * TOLERANCE
+    )
 
 
 def test_black_against_white_does_not_overflow():
     white, blur = fixed(np.full((16, 64), 255)), fixed_gaussian(1)
-    high, low, size = contrast(white, blur, blur, 0 * white[:4, :16], (4, 4), (4, 4))
+    gains = np.full(16, 1 / GREY_ONE, np.float32)
+    high, low, size = contrast(white, (blur, blur), 0 * white[:4, :16], (4, 4), (4, 4), gains)
     assert high.min() > 254 and low.max() < -254 and size.min() > 63
