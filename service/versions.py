@@ -32,10 +32,13 @@ def pack(facts: Mapping[str, Any], arrays: Mapping[str, Any]) -> bytes:
 
 
 @contextmanager
-def unpacking(content: bytes, origin: object, kind: str) -> Iterator[tuple[dict[str, Any], Mapping[str, Any]]]:
-    """The reverse of `pack`, with lists as tuples. Whatever is missing or wrong in them is an InputError."""
+def unpacking(content: bytes | Path, origin: object, kind: str) -> Iterator[tuple[dict[str, Any], Mapping[str, Any]]]:
+    """The reverse of `pack`, with lists as tuples. Whatever is missing or wrong in them is an InputError.
+
+    Of a file, only the arrays that are asked for are read.
+    """
     try:
-        with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+        with np.load(content if isinstance(content, Path) else io.BytesIO(content), allow_pickle=False) as arrays:
             yield json.loads(arrays["facts"].tobytes(), object_hook=_with_tuples), arrays
     except InputError:
         raise

@@ -17,6 +17,8 @@ from weftscan.service.storage.styles import Styles
 from weftscan.service.styles.style import Style
 from weftscan.service.text import printable, table
 
+HEADINGS = "style", "version", "sensitivity", "least mm", "classifier", "sees"
+
 
 def command(
     name: Annotated[str | None, typer.Argument(help="Without it, all are listed.")] = None,
@@ -52,22 +54,26 @@ def command(
             if not as_json:
                 print(_forecast_text(forecast))
         styles.save(changed)
-    listed = list(_readable(styles, name, versions))
-    rows = [["style", "version", "sensitivity", "least mm", "classifier", "sees"]]
-    for style in listed:
-        numbers = (str(style.version), f"{style.sensitivity:g}", f"{style.least_mm:g}")
-        rows.append([style.name, *numbers, style.classifier or "", sees(style)])
-    learnt = {"forecast": asdict(forecast)} if forecast else {}
-    lines = [json.dumps(style_facts(style) | learnt) for style in listed] if as_json else table(rows, "<>>><<")
-    print(*lines, sep="\n", end="\n" * bool(lines))
+    listed = _readable(styles, name, versions)
+    if as_json:
+        learnt = {"forecast": asdict(forecast)} if forecast else {}
+        sys.stdout.writelines(json.dumps(style_facts(style) | learnt) + "\n" for style in listed)
+    else:
+        print(*table([HEADINGS, *map(_row, listed)], "<>>><<"), sep="\n")
+
+
+def _row(style: Style) -> tuple[str, ...]:
+    numbers = str(style.version), f"{style.sensitivity:g}", f"{style.least_mm:g}"
+    return style.name, *numbers, style.classifier or "", sees(style)
 
 
 def _readable(styles: Styles, name: str | None, versions: bool) -> Iterator[Style]:
-    """In a list, a damaged version is told of and hides no other."""
+    """In a list, a damaged version is told of and hides no other. A style that is named is read whole."""
+    load = styles.load_to_list if name is None else styles.load
     for each in styles.names() if name is None else [name]:
         for version in (*(styles.versions(each)[:-1] if versions else ()), None):
             try:
-                yield styles.load(each, version)
+                yield load(each, version)
             except InputError as error:
                 if name is not None and not (versions and styles.newest(name)):
                     raise

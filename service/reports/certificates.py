@@ -6,10 +6,10 @@ from typing import get_args
 
 from weftscan.errors import InputError
 from weftscan.service.reports.certificate_data import Certificate, full_record
+from weftscan.service.reports.file_names import file_name
 from weftscan.service.reports.render import render
 from weftscan.service.storage import documents
 from weftscan.service.storage.defect_jobs import classify_roll
-from weftscan.service.storage.review import file_name
 from weftscan.service.storage.settings import Format
 from weftscan.service.storage.store import Store
 

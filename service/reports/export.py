@@ -6,7 +6,7 @@ from pathlib import Path
 
 from weftscan.files import write_new
 from weftscan.service.reports.certificates import stored_document
-from weftscan.service.storage.review import file_name
+from weftscan.service.reports.file_names import file_name
 from weftscan.service.storage.roll_row import default_machine
 from weftscan.service.storage.settings import Format
 from weftscan.service.storage.store import Store

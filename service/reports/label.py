@@ -11,10 +11,10 @@ from weftscan.service.grading.coverage import measure
 from weftscan.service.grading.grade import grade_roll
 from weftscan.service.grading.rules import UNITS
 from weftscan.service.reports.build import report_grade
+from weftscan.service.reports.file_names import file_name
 from weftscan.service.reports.pdf import Paper
 from weftscan.service.reports.terminal import QUALITIES, score_text
 from weftscan.service.storage.cut_plans import cut_from
-from weftscan.service.storage.review import file_name
 from weftscan.service.storage.store import Store
 from weftscan.service.text import printable
 

@@ -2,11 +2,12 @@
 
 from weftscan.service.grading.rules import UNITS
 from weftscan.service.model import ORIGIN
+from weftscan.service.reports.csv_file import csv_bytes
+from weftscan.service.reports.file_names import file_name
 from weftscan.service.reports.lot import LotMean, LotReport, LotRoll
-from weftscan.service.reports.render import csv_bytes, templates
+from weftscan.service.reports.render import templates
 from weftscan.service.reports.sheet import Table
 from weftscan.service.reports.terminal import QUALITIES, count_text
-from weftscan.service.storage.review import file_name
 from weftscan.service.storage.settings import Format
 from weftscan.service.text import printable, table
 lazy from weftscan.service.reports.pdf import tables_as_pdf

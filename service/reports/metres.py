@@ -8,8 +8,8 @@ from weftscan.service.grading.coverage import Cloth, measure
 from weftscan.service.grading.off_limits import breach_reasons, find_breaches, judges_shade
 from weftscan.service.grading.roll import Roll
 from weftscan.service.model import Metre
+from weftscan.service.reports.csv_file import csv_bytes
 from weftscan.service.reports.schema import MetreReport
-lazy from weftscan.service.reports.render import csv_bytes
 lazy from weftscan.service.storage.metres import stored_metres
 lazy from weftscan.service.storage.store import Store
 

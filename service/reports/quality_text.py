@@ -5,8 +5,8 @@ from datetime import date
 
 from weftscan.service.grading.rollers import Roller
 from weftscan.service.grading.tally import LANES
+from weftscan.service.reports.csv_file import csv_bytes
 from weftscan.service.reports.quality import By, QualityGroup, QualityReport, RepeatSource
-from weftscan.service.reports.render import csv_bytes
 from weftscan.service.reports.terminal import count_text
 from weftscan.service.text import table
 

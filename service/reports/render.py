@@ -1,10 +1,8 @@
 """A record as the bytes of each form."""
 
 import base64
-import csv
-import io
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -14,12 +12,12 @@ import jinja2
 from weftscan.service.grading.rules import Units
 from weftscan.service.model import ORIGIN
 from weftscan.service.reports.certificate_data import Certificate
-from weftscan.service.reports.drawing import Drawings, draw_all
+from weftscan.service.reports.csv_file import csv_bytes
 from weftscan.service.reports.schema import DefectReport
 from weftscan.service.reports.sheet import Sheet, remarks
 from weftscan.service.storage.settings import Format
 from weftscan.service.storage.store import Store
-from weftscan.service.text import printable
+lazy from weftscan.service.reports.drawing import Drawings, draw_all
 lazy from weftscan.service.reports.pdf import as_pdf
 
 CSV_COLUMNS = (
@@ -28,22 +26,6 @@ CSV_COLUMNS = (
     *ORIGIN,
     *("quality", "signed", "cut_from", "cut_plan"),
 )
-
-
-def _text_cell(text: str) -> str:
-    """A spreadsheet takes a cell that starts like a formula for one, unless an apostrophe comes first."""
-    text = printable(text)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
-def csv_bytes(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> bytes:
-    file = io.StringIO()
-    writer = csv.DictWriter(file, columns)
-    writer.writeheader()
-    writer.writerows(
-        {key: _text_cell(cell) if isinstance(cell, str) else cell for key, cell in row.items()} for row in rows
-    )
-    return file.getvalue().encode("utf-8-sig")  # without the mark, Excel takes it for a local code page
 
 
 def _defect_cells(defect: DefectReport, units: Units) -> dict[str, object]:

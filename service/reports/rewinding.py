@@ -16,13 +16,13 @@ from weftscan.service.grading.marks import severity, unit_points
 from weftscan.service.grading.roll import Roll
 from weftscan.service.grading.rules import MOST_POINTS, UNITS, Rules
 from weftscan.service.ipc.control import StopKind
+from weftscan.service.reports.csv_file import csv_bytes
 from weftscan.service.reports.cut_plan import CutPieceReport, PlanReport
+from weftscan.service.reports.file_names import file_name
 from weftscan.service.reports.schema import Report
 from weftscan.service.text import printable
 lazy from weftscan.service.reports.pdf import list_as_pdf
-lazy from weftscan.service.reports.render import csv_bytes
 lazy from weftscan.service.reports.sheet import Table
-lazy from weftscan.service.storage.review import file_name
 lazy from weftscan.service.storage.stops import load_stops
 lazy from weftscan.service.storage.store import Store
 

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from itertools import count
 
 from weftscan.errors import Conflict
@@ -12,9 +12,9 @@ from weftscan.service.cutting.spans import Span
 from weftscan.service.grading.grade import Grade
 from weftscan.service.grading.roll import CUT
 from weftscan.service.storage.metres import put_metres
+from weftscan.service.storage.record_rows import put_closure, put_entry, put_gap, put_stretch
 from weftscan.service.storage.roll_row import RollRow
 from weftscan.service.storage.store import Standing, Store, storable
-from weftscan.service.storage.writer import put_entry, put_gap, put_stretch
 
 CLASSIFIED = "guess, confidence, review, reviewed_name, reviewer, reviewed, classifier"
 
@@ -129,8 +129,7 @@ def _insert(store: Store, whole_id: int, piece: NewPiece, number: str) -> int:
     for place, gap in enumerate(roll.gaps, 1):
         put_gap(db, piece_id, place, gap)
     for gap, closure in roll.closures.items():
-        values = piece_id, *astuple(gap.box), gap.cause, gap.length_known, *astuple(closure)
-        db.execute("INSERT INTO closures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+        put_closure(db, piece_id, gap, closure)
     put_metres(db, piece_id, roll.measured)
     for entry in roll.entries:
         put_entry(db, piece_id, entry)

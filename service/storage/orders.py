@@ -10,7 +10,7 @@ from weftscan.service.model import Origin
 from weftscan.service.storage.order_list import MOST_TEXT, Values, read_orders
 from weftscan.service.storage.roll_row import put_ordered_rules, put_origin
 from weftscan.service.storage.store import MOST_INTEGER, NotFound, Store, storable
-from weftscan.service.storage.styles import Styles
+lazy from weftscan.service.storage.styles import Styles
 
 BATCH = 1000  # rows a transaction, so that the keeper never waits long
 

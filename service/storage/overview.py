@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from weftscan.drivers.images import decode_image, encode_image
 from weftscan.service.model import OVERVIEW_PX
 from weftscan.service.storage.store import Store
+lazy from weftscan.drivers.images import decode_image, encode_image
 
 PART_ROWS = 256
 

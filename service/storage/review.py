@@ -1,12 +1,9 @@
 """A person's verdicts. They are kept beside the machine's, and the grade follows them."""
 
-import hashlib
-import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from weftscan.drivers.images import encode_image
 from weftscan.errors import Conflict, InputError
 from weftscan.service.classify.crops import crop_of
 from weftscan.service.classify.names import DEFECT_FREE, LONGEST_FOLDER_BYTES, folded, folder_of, names_a_defect
@@ -14,8 +11,9 @@ from weftscan.service.grading.roll import Entry, Review
 from weftscan.service.model import Box
 from weftscan.service.storage.class_list import ClassList
 from weftscan.service.storage.missed import place_missed
+from weftscan.service.storage.record_rows import put_entry
 from weftscan.service.storage.store import Store, storable
-from weftscan.service.storage.writer import put_entry
+lazy from weftscan.drivers.images import encode_image
 
 
 @dataclass(frozen=True)
@@ -129,12 +127,6 @@ def add_defect(
         _put_review(store, roll_id, entry)
     store.regrade(roll_id)
     return entry
-
-
-def file_name(text: str) -> str:
-    """Users' text as one harmless part of a path, on Windows shares too. Unlike texts get unlike names."""
-    safe = re.sub(r'[\x00-\x1f\x7f<>:"/\\|?*]|^[. ]|[. ]$', "_", text).encode()[:120].decode(errors="ignore")
-    return safe if safe and safe == text else f"{safe}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
 
 def reviewed_crops(store: Store, style: str = "") -> Iterator[tuple[str, bytes]]:

@@ -7,8 +7,9 @@ from dataclasses import astuple
 from weftscan.errors import Conflict, InputError
 from weftscan.service.grading.grade import grade_roll
 from weftscan.service.grading.overrides import find_overrides
-from weftscan.service.grading.roll import Closed, Roll
+from weftscan.service.grading.roll import Closed, Closure, Roll
 from weftscan.service.model import Gap
+from weftscan.service.storage.record_rows import put_closure
 from weftscan.service.storage.store import GAP, NotFound, Store, storable
 
 MOST_TEXT = 200
@@ -53,12 +54,12 @@ def close_gaps(
         roll = store.roll(roll_id, entries=False)
         for index, number in enumerate(numbers):
             gap = _numbered(roll, number, seen_ends_m[index] if seen_ends_m else None)
-            key, old = (roll_id, *astuple(gap.box), gap.cause, gap.length_known), roll.closures.get(gap)
+            old = roll.closures.get(gap)
             if closed and not (old and (old.closed, old.name, old.note) == (closed, name, note)):
-                query = "INSERT OR REPLACE INTO closures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                store.db.execute(query, (*key, closed, name, time.time(), note))
+                put_closure(store.db, roll_id, gap, Closure(closed, name, time.time(), note))
                 store.touch(roll_id)
             elif old and not closed:
+                key = roll_id, *astuple(gap.box), gap.cause, gap.length_known
                 store.db.execute(f"DELETE FROM closures WHERE (roll, {GAP}) = (?, ?, ?, ?, ?, ?, ?)", key)
                 store.touch(roll_id)
     store.regrade(roll_id)

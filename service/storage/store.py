@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from weftscan.drivers.images import decode_image
 from weftscan.drivers.source import Scale
 from weftscan.errors import InputError
 from weftscan.service.grading.grade import Grade, Quality, Verdict, grade_roll
@@ -20,6 +19,7 @@ from weftscan.service.storage.class_list import ClassList
 from weftscan.service.storage.database import connect, explain, is_damage
 from weftscan.service.storage.metres import stored_metres
 from weftscan.service.storage.width_log import settle
+lazy from weftscan.drivers.images import decode_image
 
 MOST_INTEGER = 2**63 - 1
 HEADER = """

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from weftscan.errors import Conflict, InputError
 from weftscan.files import write_atomically
-from weftscan.service.styles.files import FORMAT, style_from_bytes, style_to_bytes, with_tones
+from weftscan.service.styles.files import FORMAT, style_from_bytes, style_to_bytes, style_to_list, with_tones
 from weftscan.service.styles.style import Style
 from weftscan.service.versions import VersionedFolder, unpacking
 lazy from weftscan.service.teaching.refit import refit
@@ -16,6 +16,12 @@ lazy from weftscan.service.teaching.refit import refit
 
 class Styles(VersionedFolder[Style]):
     kind, command = "style", "teach"
+
+    def load_to_list(self, name: str, version: int | None = None) -> Style:
+        """See `style_to_list`. Damage in the parts that are left unread goes unnoticed."""
+        with suppress(InputError):  # `load` says what is wrong, or refits an older format
+            return style_to_list(self.path(name, version or self.newest(name)))
+        return self.load(name, version)
 
     def save(self, style: Style) -> Style:
         """Store it as the next version, and return it with that number."""

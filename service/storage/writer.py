@@ -9,53 +9,24 @@ from numpy.typing import NDArray
 
 from weftscan.drivers.images import encode_image
 from weftscan.errors import InputError
-from weftscan.service.grading.roll import Entry, State, Stretch, StyleFacts
+from weftscan.service.grading.roll import Entry, State, StyleFacts
 from weftscan.service.model import Box, Gap, GapCause, Metre, Picture, Progress
 from weftscan.service.storage.database import is_out_of_room
 from weftscan.service.storage.metre_log import MetreLog
 from weftscan.service.storage.metres import put_metres
 from weftscan.service.storage.near_misses import put_near_misses
 from weftscan.service.storage.overview import OverviewCutter
+from weftscan.service.storage.record_rows import put_entry, put_gap, put_stretch
 from weftscan.service.storage.reserve import release_reserve
 from weftscan.service.storage.roll_row import RollRow
-from weftscan.service.storage.store import Store, storable
+from weftscan.service.storage.store import Store
 from weftscan.service.storage.width_log import WidthLog
 
 MOST_WAITING = 2000  # defects kept in memory while the disk refuses them; gaps and near misses likewise
 MOST_PICTURE_BYTES = 32 << 20  # of pictures and overviews that wait with them
 WAIT_S = 0.2  # for another writer, before the keeper carries on and tries again later
 
-PUT_DEFECT = """
-    INSERT INTO defects (roll, number, x, line, width, lines, peak_x, peak_line, score, detectors, plain_name,
-                         left_px, right_px, growing, file, harmless)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-    ON CONFLICT DO UPDATE SET
-        (x, line, width, lines, peak_x, peak_line, score, detectors, plain_name, left_px, right_px, growing, file)
-        = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15), guess = NULL, confidence = NULL, harmless = ?16,
-        -- A person who dismissed a speck has not dismissed the line that it then grew into.
-        review = iif(review = 'dismissed' AND max(?5, ?6) > max(width, lines), NULL, review)"""
 ADD_JOB = "INSERT OR IGNORE INTO jobs SELECT ?, roll, number FROM pictures WHERE roll = ? AND number = ?"
-
-
-def put_entry(db: sqlite3.Connection, roll_id: int, entry: Entry) -> None:
-    """Store the machine's part of an entry."""
-    box = entry.box
-    place = map(int, (box.x, box.line, box.width, box.lines, entry.peak_x, entry.peak_line))
-    found = float(entry.score), ",".join(entry.detectors), entry.plain_name, *map(int, entry.edges)
-    rest = bool(entry.growing), storable(entry.file), bool(entry.harmless)
-    db.execute(PUT_DEFECT, (roll_id, entry.number, *place, *found, *rest))
-
-
-def put_stretch(db: sqlite3.Connection, roll_id: int, part: Stretch) -> None:
-    values = roll_id, int(part.line), int(part.lines), part.kind, float(part.left), float(part.right)
-    query = "INSERT OR REPLACE INTO stretches VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-    db.execute(query, (*values, part.left_selvedge, part.right_selvedge))
-
-
-def put_gap(db: sqlite3.Connection, roll_id: int, number: int, gap: Gap) -> None:
-    box = map(int, (gap.box.x, gap.box.line, gap.box.width, gap.box.lines))
-    query = "INSERT OR REPLACE INTO gaps VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-    db.execute(query, (roll_id, number, *box, gap.cause, bool(gap.length_known)))
 
 
 class RollWriter:

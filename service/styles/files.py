@@ -1,10 +1,13 @@
 """A style as bytes."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from weftscan.drivers.source import Scale
 from weftscan.errors import InputError
@@ -28,18 +31,29 @@ def style_to_bytes(style: Style) -> bytes:
 
 def style_from_bytes(content: bytes, origin: object = "style") -> Style:
     with unpacking(content, origin, "style") as (facts, arrays):
-        if facts.pop("format") != FORMAT:
-            raise InputError(f"{origin}: it was saved by a newer weftscan")
-        parts = {
-            "states": _states(facts["states"], arrays),
-            "scale": Scale(**facts["scale"]),
-            "yarns": msgspec.convert(facts.get("yarns"), Yarns | None),
-            "look": msgspec.convert(with_tones(facts, arrays)["look"], Look),
-            "tails": {name: Tail(**tail) for name, tail in facts["tails"].items()},
-            "sample": arrays["sample"],
-            "quiet_marks": QuietMarks.among(arrays),
-        }
-        return Style(**facts | parts)
+        return _style(facts, arrays, origin)
+
+
+def style_to_list(path: Path) -> Style:
+    """With its pictures and its detectors' states left unread, so it can be shown but cannot inspect or be saved."""
+    with unpacking(path, path, "style") as (facts, arrays):
+        unread = dict.fromkeys(("sample", "tones"), np.empty(0, np.uint8))
+        return _style(facts | {"states": ()}, ChainMap[str, Any](unread, arrays), path)  # type: ignore[arg-type]
+
+
+def _style(facts: dict[str, Any], arrays: Mapping[str, Any], origin: object) -> Style:
+    if facts.pop("format") != FORMAT:
+        raise InputError(f"{origin}: it was saved by a newer weftscan")
+    parts = {
+        "states": _states(facts["states"], arrays),
+        "scale": Scale(**facts["scale"]),
+        "yarns": msgspec.convert(facts.get("yarns"), Yarns | None),
+        "look": msgspec.convert(with_tones(facts, arrays)["look"], Look),
+        "tails": {name: Tail(**tail) for name, tail in facts["tails"].items()},
+        "sample": arrays["sample"],
+        "quiet_marks": QuietMarks.among(arrays),
+    }
+    return Style(**facts | parts)
 
 
 def with_tones(facts: dict[str, Any], arrays: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
+from weftscan.service.reports.file_names import file_name
 from weftscan.service.reports.metres import metres_csv, stored_report
 from weftscan.service.reports.plots import Plot, make_plots
 from weftscan.service.reports.schema import MetreReport
-from weftscan.service.storage.review import file_name
 from weftscan.service.web.api.shapes import Metres, download
 from weftscan.service.web.context import Rolls
 

@@ -100,7 +100,7 @@ class Trial(BaseModel):
 def _summary(data: Path, name: str, version: int) -> StyleSummary | None:
     """A saved version never changes. A damaged one must not hide the others."""
     try:
-        return StyleSummary.of(Styles(data).load(name, version))
+        return StyleSummary.of(Styles(data).load_to_list(name, version))
     except InputError:
         return None
 

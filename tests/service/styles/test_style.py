@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from tests.small_line import inspected, roll, style
 from weftscan.errors import InputError
+from weftscan.service.cli.styles import style_facts
 from weftscan.service.storage.styles import Styles
 from weftscan.service.styles import files as module
 from weftscan.service.styles.files import style_from_bytes, style_to_bytes
@@ -79,3 +80,10 @@ def test_a_style_with_any_header_byte_wrong_opens_or_is_refused(data):
         assert style_from_bytes(bytes(content)).name == "twill"
     except InputError as error:
         assert "damaged" in str(error)
+
+
+def test_a_list_of_styles_reads_no_pictures_and_no_detectors_states(tmp_path):
+    styles = Styles(tmp_path)
+    saved = styles.save(style())
+    listed = styles.load_to_list(saved.name)
+    assert (style_facts(listed), listed.sample.size, listed.states) == (style_facts(saved), 0, {})
