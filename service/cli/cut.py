@@ -1,14 +1,15 @@
 """`weftscan cut`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, get_args
 
 import typer
 
-from weftscan.errors import InputError, refusing
-from weftscan.files import write_atomically
+from weftscan.errors import InputError
 from weftscan.service.cli.defect_lists import Limit, RuleOptions, UnitsName, read_list
 from weftscan.service.cli.options import DEFAULT_DATA, Data, Decimal, Json
+from weftscan.service.cli.out_files import file_format, write_file
 from weftscan.service.cutting.listed import listed_roll
 from weftscan.service.cutting.plan import Planner
 from weftscan.service.cutting.settings import CUT_OUT, CutSettings
@@ -18,6 +19,8 @@ lazy from weftscan.service.reports import issuing
 lazy from weftscan.service.reports.label import labels as draw_labels
 lazy from weftscan.service.storage import cut_plans
 lazy from weftscan.service.storage.store import Store
+
+NO_LENGTHS = "give a piece's --least and --most length"
 
 
 def command(
@@ -37,7 +40,7 @@ def command(
     width: Annotated[float | None, typer.Option(help="For a list: its usable width, in mm or in.")] = None,
     units: UnitsName = None,
     decimal: Decimal = None,
-    accept: Annotated[bool, typer.Option("--accept", help="Issue the pieces as rolls of their own.")] = False,
+    accept: Annotated[bool, typer.Option("--accept", help="Issue the pieces. With no lengths, again.")] = False,
     name: Annotated[str, typer.Option(help="Who accepts it.")] = "",
     withdraw: Annotated[bool, typer.Option("--withdraw", help="Withdraw the accepted plan and its pieces.")] = False,
     labels: Annotated[Path | None, typer.Option(help="Write the issued pieces' labels to this .pdf file.")] = None,
@@ -49,20 +52,17 @@ def command(
     as_json: Json = False,
 ) -> None:
 
-    form = next((own for own in get_args(TableFormat) if table and table.suffix.lower() == f".{own}"), None)
-    if table and not form:
-        raise InputError(f"{table}: a rewinding table is .pdf, .csv or .json")
+    form = file_format(table, get_args(TableFormat), "a rewinding table")
+    file_format(labels, ("pdf",), "a file of labels")
     if table and table.exists() and Path(source).exists() and table.samefile(source):
         raise InputError(f"{table}: that is the defect list; give the table another name")
-    if labels and labels.suffix.lower() != ".pdf":
-        raise InputError(f"{labels}: labels are .pdf")
     listed = Path(source).suffix.lower() == ".csv" or (length, width) != (None, None)
-    settings, options = None, RuleOptions(rules, units, limit, data)
+    settings, options, amended = None, RuleOptions(rules, units, limit, data), (limit, rules) != (None, None)
     if least is not None and most is not None:
         words = tuple(word for word in map(str.strip, cut_out.split(",")) if word.casefold() not in ("", "none"))
         settings = CutSettings(least, most, splices, shortest_part, words, margin, step, seconds)
-    elif listed or accept or at or (least, most, limit, rules) != (None,) * 4:
-        raise InputError("give a piece's --least and --most length")
+    elif listed or at or (least, most) != (None, None) or (amended and not accept):
+        raise InputError(NO_LENGTHS)
     cuts = sorted(at) if at else None
 
     if listed and settings:
@@ -70,19 +70,28 @@ def command(
             raise InputError(f"{source}: --accept, --withdraw, --labels and --plc need a stored roll")
         if length is None or width is None:
             raise InputError(f"{source}: give the roll's --length and --width")
-        roll = listed_roll(*read_list(Path(source), length, width, options, decimal), Path(source).stem)
+        marks, doubts, length_m, width_mm, chosen = read_list(Path(source), length, width, options, decimal)
+        roll = replace(listed_roll(marks, length_m, width_mm, chosen, Path(source).stem), doubts=doubts)
         planner = Planner(roll, settings)
         plan = report_plan(roll, planner.given(cuts) if cuts else planner.best())
     else:
+        if accept and withdraw:
+            raise InputError("give --accept or --withdraw, not both")
         if settings and (withdraw or ((labels or plc) and not accept)):
             raise InputError("--withdraw, --labels and --plc act on the accepted plan; leave out --least and --most")
         with Store(data) as store:
             roll_id = store.find(source)
+            standing = store.header(roll_id).cut_plan
             if settings:
                 proposal = issuing.Proposal(store, roll_id, settings, cuts, amend=options.rules)
                 roll, plan = proposal.roll, proposal.accept(name) if accept else proposal.report
+            elif accept and not standing:
+                raise InputError(NO_LENGTHS)
+            elif accept and (amended or standing == "stale"):
+                proposal = issuing.propose_again(store, roll_id, options.rules)
+                roll, plan = proposal.roll, proposal.accept(name)
             else:
-                roll, plan = store.roll(roll_id), issuing.accepted_plan(store, roll_id)
+                roll, plan = issuing.accepted_roll_and_plan(store, roll_id)
             if withdraw:
                 cut_plans.withdraw(store, roll_id)
                 print("{}" if as_json else "The plan and its pieces are withdrawn")
@@ -90,12 +99,7 @@ def command(
             if plc:
                 send_to_plc(store, plan, rewinding_table(roll, plan, begin_at, mend_from))
             if labels:
-                _write(labels, draw_labels(store, [piece.id for piece in plan.pieces if piece.id], plan.roll)[1])
+                write_file(labels, draw_labels(store, [piece.id for piece in plan.pieces if piece.id], plan.roll)[1])
     if table and form:
-        _write(table, table_document(rewinding_table(roll, plan, begin_at, mend_from), form)[1])
+        write_file(table, table_document(rewinding_table(roll, plan, begin_at, mend_from), form)[1])
     print(plan.to_json() if as_json else plan_text(plan))
-
-
-def _write(path: Path, content: bytes) -> None:
-    with refusing(path):
-        write_atomically(path, content)

@@ -10,7 +10,7 @@ import typer
 from weftscan.errors import InputError, refusing
 from weftscan.service.cli.options import Decimal
 from weftscan.service.grading.csv_table import DECIMAL_MARKS
-from weftscan.service.grading.defect_list import read_marks
+from weftscan.service.grading.defect_list import read_defect_list
 from weftscan.service.grading.marks import Mark
 from weftscan.service.grading.rules import UNITS, Rules, load_rules
 
@@ -36,13 +36,13 @@ class RuleOptions:
 
 def read_list(
     file: Path, length: float, width: float, options: RuleOptions, decimal: Decimal
-) -> tuple[list[Mark], float, float, Rules]:
-    """The defects, the roll's length in m, its width in mm, and the rules."""
+) -> tuple[list[Mark], tuple[str, ...], float, float, Rules]:
+    """The defects, the doubts on them, the roll's length in m, its width in mm, and the rules."""
     for option, value, most in (("--length", length, 1e6), ("--width", width, 1e5)):
         if not (math.isfinite(value) and 0 < value <= most):
             raise InputError(f"{option} {value:g}: it must be over 0 and at most {most:.0f}")
     if not options.units and not options.name:
         raise InputError(f"{file}: say whether it is in --units metric or imperial")
     rules = options.rules()
-    marks, units = read_marks(file, rules.units, length, DECIMAL_MARKS[decimal]), UNITS[rules.units]
-    return marks, length * units.length_m, width * units.size_mm, rules
+    listed, units = read_defect_list(file, rules.units, length, DECIMAL_MARKS[decimal]), UNITS[rules.units]
+    return *listed, length * units.length_m, width * units.size_mm, rules

@@ -37,4 +37,4 @@ def command(
         report = report_gap(gap, record)
         print(report.to_json() if as_json else f"Gap {number}: {gap_text(report)}")
     if not as_json:
-        print(grade_text(report_grade(grade if record.state == "ended" else grade.unfinished(), record.rules)))
+        print(grade_text(report_grade(grade.in_state(record.state), record.rules)))

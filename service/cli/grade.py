@@ -7,8 +7,7 @@ import typer
 
 from weftscan.service.cli.defect_lists import Limit, RuleOptions, UnitsName, read_list
 from weftscan.service.cli.options import DEFAULT_DATA, Data, Decimal, Json
-from weftscan.service.grading import grade
-from weftscan.service.grading.coverage import Cloth, Width
+from weftscan.service.grading.grade import grade_list
 from weftscan.service.reports.build import report_grade
 from weftscan.service.reports.terminal import grade_text
 
@@ -25,7 +24,7 @@ def command(
     as_json: Json = False,
 ) -> None:
 
-    marks, length_m, width_mm, chosen = read_list(file, length, width, RuleOptions(rules, units, limit, data), decimal)
-    cloth = Cloth(length_m, width_mm, widths=(Width(0, length_m, width_mm),))
-    result = report_grade(grade.grade(marks, cloth, chosen), chosen)
+    options = RuleOptions(rules, units, limit, data)
+    marks, doubts, length_m, width_mm, chosen = read_list(file, length, width, options, decimal)
+    result = report_grade(grade_list(marks, length_m, width_mm, chosen).with_doubts(doubts), chosen)
     print(result.to_json() if as_json else grade_text(result))

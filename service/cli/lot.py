@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from weftscan.errors import InputError, refusing
-from weftscan.files import write_atomically
 from weftscan.service.cli.options import DEFAULT_DATA, Data, Json
+from weftscan.service.cli.out_files import file_format, write_file
 from weftscan.service.reports.certificates import FORMATS
 from weftscan.service.reports.lot import report_lot
 from weftscan.service.reports.lot_sheet import lot_document, lot_text
@@ -29,12 +28,9 @@ def command(
     as_json: Json = False,
 ) -> None:
 
-    kind = next((form for form in FORMATS if out and out.suffix.lower() == f".{form}"), None)
-    if out and not kind:
-        raise InputError(f"{out}: a report is .html, .pdf, .csv or .json")
+    kind = file_format(out, FORMATS, "a report")
     with Store(data) as store:
         report = report_lot(store, Selection(lot, order, shipment, style, tuple(roll or ())), limit, shade_step)
     if out and kind:
-        with refusing(out):
-            write_atomically(out, lot_document(report, kind)[1])
+        write_file(out, lot_document(report, kind)[1])
     print(report.to_json() if as_json else lot_text(report))

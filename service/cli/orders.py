@@ -76,7 +76,7 @@ def assign(
         grade, record = store.regrade(roll_id), store.roll(roll_id, entries=False)
     details = record.origin() | {"rules": record.rules.name}
     print(printable(", ".join(f"{key} {value}" for key, value in details.items() if value)))
-    print(grade_text(report_grade(grade if record.state == "ended" else grade.unfinished(), record.rules)))
+    print(grade_text(report_grade(grade.in_state(record.state), record.rules)))
 
 
 @command.command()

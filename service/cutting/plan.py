@@ -16,7 +16,7 @@ from weftscan.service.cutting.settings import LONGEST, CutSettings
 from weftscan.service.cutting.slicing import Slicer
 from weftscan.service.cutting.spans import Span, SpanIndex
 from weftscan.service.grading.coverage import measure
-from weftscan.service.grading.grade import Grade, grade_roll
+from weftscan.service.grading.grade import Grade, Quality, grade_roll
 from weftscan.service.grading.marks import is_running
 from weftscan.service.grading.off_limits import measured_marks
 from weftscan.service.grading.roll import Roll
@@ -25,6 +25,8 @@ from weftscan.service.grading.rules import UNITS
 type PieceQuality = Literal["first", "second", "waste"]
 type Parts = tuple[Span, ...]
 
+QUALITIES: dict[Quality | None, PieceQuality] = {"first": "first", "reject": "waste"}
+
 
 @dataclass(frozen=True)
 class CutPiece:
@@ -32,6 +34,7 @@ class CutPiece:
     quality: PieceQuality
     grade: Grade | None  # None if it is waste whatever its grade
     reasons: tuple[str, ...]  # why it is not first quality
+    plan_faults: tuple[str, ...] = ()  # those of them that are not the rules'
 
     @property
     def lines(self) -> int:
@@ -62,6 +65,8 @@ class Planner:
             raise InputError("no cloth was seen in this roll, so there is nothing to cut")
         if not roll.style.can_pass:
             raise InputError("this roll's style cannot vouch for cloth, so no piece of it could be first quality")
+        if roll.doubts:
+            raise InputError(f"no piece could be first quality, since {roll.doubts[0]}")
         self._roll, self._settings, self._slicer = roll, settings, Slicer(roll)
         removals, staying = find_removals(roll, settings)
         self._grid = Grid(roll, settings, removals, staying)
@@ -114,19 +119,18 @@ class Planner:
         if length < settings.least - slack:
             return CutPiece(parts, "waste", None, (f"shorter than {settings.least:g} {unit}",))
         piece = self._slicer.piece(parts).roll
-        grade = grade_roll(piece)
-        reasons, shortest = list(grade.reasons), settings.least_part(rules)
-        if not reasons and piece.measured and "running" in settings.chosen:
+        faults, shortest = [], settings.least_part(rules)
+        if piece.measured and "running" in settings.chosen:
             runs = {mark.name for mark in measured_marks(measure(piece), rules) if is_running(mark, rules)}
-            reasons += (f"{name} runs for more than 1 {unit}" for name in sorted(runs))
+            faults += [f"{name} runs for more than 1 {unit}" for name in sorted(runs)]
         if length > settings.most + slack:
-            reasons.append(f"longer than {settings.most:g} {unit}")
+            faults.append(f"longer than {settings.most:g} {unit}")
         if len(parts) - 1 > settings.splices:
-            reasons.append(f"more splices than the {settings.splices} allowed")
+            faults.append(f"more splices than the {settings.splices} allowed")
         if self._length(min(end - start for start, end in parts)) < shortest - slack:
-            reasons.append(f"a part is shorter than {shortest:g} {unit}")
-        quality: PieceQuality = "waste" if grade.quality == "reject" else "second" if reasons else "first"
-        return CutPiece(parts, quality, grade, tuple(reasons))
+            faults.append(f"a part is shorter than {shortest:g} {unit}")
+        grade = grade_roll(piece).with_faults(faults)
+        return CutPiece(parts, QUALITIES.get(grade.quality, "second"), grade, grade.reasons, tuple(faults))
 
     def _left_over(self, chosen: Iterable[Parts]) -> list[Span]:
         ends = [0, *(line for parts in sorted(chosen) for line in (parts[0][0], parts[-1][1])), self._roll.lines]

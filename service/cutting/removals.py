@@ -8,6 +8,7 @@ from weftscan.service.grading.grade import graded_entries
 from weftscan.service.grading.marks import Mark, in_margin, is_hole, is_running, mark_of
 from weftscan.service.grading.roll import Roll
 from weftscan.service.grading.rules import UNITS, Rules
+from weftscan.service.model import DefectKind
 
 
 class Placed(NamedTuple):
@@ -39,7 +40,7 @@ def must_go(mark: Mark, rules: Rules, chosen: frozenset[str]) -> bool:
     return (
         (name in chosen and name not in CUT_OUT)
         or ("seams" in chosen and mark.is_seam)
-        or ("holes" in chosen and is_hole(name, rules.holes))
+        or ("holes" in chosen and is_hole(name, (DefectKind.HOLE, *rules.holes)))
         or ("running" in chosen and is_running(mark, rules))
     )
 

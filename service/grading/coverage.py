@@ -38,8 +38,13 @@ class Cloth:
     measured: tuple[Metre, ...] = ()  # its share of the roll's metres, counted from its own start
 
     @property
+    def kept_m(self) -> float:
+        """The length of the cloth that is still in the roll."""
+        return self.length_m - self.no_cloth_m - self.cut_out_m
+
+    @property
     def area_m2(self) -> float:
-        return (self.length_m - self.no_cloth_m - self.cut_out_m) * self.width_mm / 1000
+        return self.kept_m * self.width_mm / 1000
 
     @property
     def inspected_m(self) -> float:

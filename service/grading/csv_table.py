@@ -58,14 +58,15 @@ def _fitted(row: Row, header: list[str]) -> Row:
     return line, cells[: len(header)] + [""] * (len(header) - len(cells))
 
 
-def find_table(text: str, is_header: Callable[[list[str]], bool]) -> CsvTable | None:
-    """Raises ValueError for a row that cannot be read."""
+def find_table(text: str, header_score: Callable[[list[str]], int]) -> CsvTable | None:
+    """The header is the first of the top rows that scores most, and over 0. Raises ValueError for a faulty row."""
     for delimiter in ",;\t|":
-        for skipped, (line, header) in enumerate(islice(_rows(text, delimiter, strict=False), TITLE_ROWS), 1):
-            if is_header(header):
-                rows = islice(_rows(text, delimiter), skipped, None)
-                filled = [_fitted(row, header) for row in rows if any(row[1]) and row[1] != header]
-                return CsvTable(delimiter, line, header, filled)
+        top = islice(_rows(text, delimiter, strict=False), TITLE_ROWS)
+        line, header = max(top, key=lambda row: header_score(row[1]), default=(0, []))
+        if header_score(header):
+            rows = (row for row in _rows(text, delimiter) if row[0] > line)
+            filled = [_fitted(row, header) for row in rows if any(row[1]) and row[1] != header]
+            return CsvTable(delimiter, line, header, filled)
     return None
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from weftscan.service.grading.coverage import Cloth, measure
+from weftscan.service.grading.coverage import Cloth, Width, measure
 from weftscan.service.grading.marks import (
     DIGITS,
     Mark,
@@ -19,7 +19,7 @@ from weftscan.service.grading.marks import (
 )
 from weftscan.service.grading.narrow import narrow_reason, narrow_units, width_is_unknown
 from weftscan.service.grading.off_limits import breach_reasons, measured_marks, unmeasured
-from weftscan.service.grading.roll import Entry, Roll
+from weftscan.service.grading.roll import Entry, Roll, State
 from weftscan.service.grading.rules import MOST_POINTS, UNITS, Rules
 from weftscan.service.grading.seams import find_joins, seam_faults
 from weftscan.service.model import DefectKind
@@ -62,9 +62,23 @@ class Grade(Rates):
     reasons: tuple[str, ...]  # why it is not a pass
     seams: int
 
-    def unfinished(self) -> Grade:
-        """As a report gives it while the roll runs."""
+    def in_state(self, state: State) -> Grade:
+        """As a report gives it: a roll has no verdict until it has ended."""
+        if state == "ended":
+            return self
         return replace(self, verdict="incomplete", quality=None, reasons=("the roll has not ended", *self.reasons))
+
+    def with_faults(self, faults: Sequence[str]) -> Grade:
+        """With more that keeps it from being first quality."""
+        if faults and self.verdict == "pass":
+            return replace(self, verdict="fail", quality="second", reasons=tuple(faults))
+        return replace(self, reasons=(*self.reasons, *faults)) if faults else self
+
+    def with_doubts(self, doubts: Sequence[str]) -> Grade:
+        """For a record that may lack faults: enough to fail a roll, but not to pass one."""
+        if doubts and self.verdict == "pass":
+            return replace(self, verdict="incomplete", quality=None, reasons=tuple(doubts))
+        return self
 
 
 def _per_100(count: int, amount: float) -> float:
@@ -154,4 +168,10 @@ def graded_entries(roll: Roll) -> list[Entry]:
 
 def grade_roll(roll: Roll) -> Grade:
     marks = (mark_of(entry, roll) for entry in graded_entries(roll))
-    return grade(marks, measure(roll), roll.rules, roll.style.can_pass)
+    by_rules = grade(marks, measure(roll), roll.rules, roll.style.can_pass)
+    return by_rules.with_faults(roll.plan_faults).with_doubts(roll.doubts)
+
+
+def grade_list(marks: Iterable[Mark], length_m: float, width_mm: float, rules: Rules) -> Grade:
+    """Of cloth of which nothing is known but its size and its defects."""
+    return grade(marks, Cloth(length_m, width_mm, widths=(Width(0, length_m, width_mm),)), rules)

@@ -147,6 +147,8 @@ class Roll(Origin):
     started: float | None = None  # Unix time
     ended: float | None = None
     closures: dict[Gap, Closure] = field(default_factory=dict)
+    plan_faults: tuple[str, ...] = ()  # of a piece: what its cut plan held against it, besides the rules
+    doubts: tuple[str, ...] = ()  # why this record may not tell all, so that it cannot pass
 
     @cached_property
     def cut_out(self) -> list[tuple[int, int]]:

@@ -137,7 +137,19 @@ def load_rules(name: str, data: Path) -> Rules:
         return BUILT_IN[name]
     with refusing(path):
         values = tomllib.loads(read_small(path))
-        return TypeAdapter(Rules).validate_python(_base(values) | values | {"name": name})
+        rules = TypeAdapter(Rules).validate_python(_base(values) | values | {"name": name})
+        _check_second(rules)
+    # A file that names holes in the mill's language still gets defects that the detectors call "hole".
+    return replace(rules, holes=(*rules.holes, "hole")) if rules.holes and "hole" not in rules.holes else rules
+
+
+def _check_second(rules: Rules) -> None:
+    """In TOML a key that is added at the end of the file falls under [second], where first quality would miss it."""
+    for key, value in rules.second.items():
+        first = getattr(rules, key)
+        higher_is_stricter = key.startswith(("least_", "shortest_", "seam_"))
+        if first is None or (value > first if higher_is_stricter else value < first):
+            raise ValueError(f"`{key}` under [second] is stricter than for first quality; give it above [second] too")
 
 
 def _base(values: dict[str, Any]) -> dict[str, Any]:

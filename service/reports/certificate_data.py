@@ -62,7 +62,7 @@ def full_record(store: Store, roll_id: int, revision: int, issued: float) -> Cer
     roll, row = store.roll(roll_id), store.row(roll_id)
     report, mm_per_px = report_roll(roll), roll.style.scale.mm_per_px
     if roll.state != "ended":
-        report = report.model_copy(update={"grade": report_grade(grade_roll(roll).unfinished(), roll.rules)})
+        report = report.model_copy(update={"grade": report_grade(grade_roll(roll).in_state(roll.state), roll.rules)})
     widths = [
         Edges(
             start_m=round(roll.metres(part.line), 3),

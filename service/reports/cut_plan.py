@@ -6,7 +6,7 @@ from pydantic import Field
 
 from weftscan.service.cutting.plan import CutPiece, PieceQuality, Plan
 from weftscan.service.cutting.removals import lines_in
-from weftscan.service.cutting.settings import CutSettings
+from weftscan.service.cutting.settings import CUT_OUT, CutSettings
 from weftscan.service.grading.roll import Roll
 from weftscan.service.grading.rules import UNITS
 from weftscan.service.reports.build import report_grade
@@ -14,7 +14,7 @@ from weftscan.service.reports.schema import GradeReport, Report
 from weftscan.service.reports.terminal import count_text
 from weftscan.service.text import printable, table
 
-STALE = "The roll has changed since this plan was accepted. Plan it again."
+STALE = "The roll has changed since this plan was accepted. Accept its cuts again, or plan it again."
 MOST_LINES = 200
 
 
@@ -83,6 +83,13 @@ def report_plan(roll: Roll, plan: Plan, changes: int = 0) -> PlanReport:
 
     first, second = (sum(each.lines for each in plan.pieces if each.quality == own) for own in ("first", "second"))
     unit, edges = UNITS[roll.rules.units].length, {line for each in plan.pieces for part in each.parts for line in part}
+    notes = [
+        f"The gap at {length(gap.box.line):g} {unit} is of unknown length. Beyond it, measure from the other end."
+        for gap in roll.gaps
+        if not gap.length_known
+    ]
+    absent = plan.settings.chosen.difference(CUT_OUT, (entry.name.casefold() for entry in roll.entries))
+    notes += (f"Nothing is cut out as {name!r}: no defect has that class." for name in sorted(absent))
     return PlanReport(
         roll=roll.number,
         changes=changes,
@@ -98,11 +105,7 @@ def report_plan(roll: Roll, plan: Plan, changes: int = 0) -> PlanReport:
         fixed_first=length(plan.fixed_first_lines),
         gain=length(first - plan.fixed_first_lines),
         exact=plan.exact,
-        notes=[
-            f"The gap at {length(gap.box.line):g} {unit} is of unknown length. Beyond it, measure from the other end."
-            for gap in roll.gaps
-            if not gap.length_known
-        ],
+        notes=notes,
     )
 
 

@@ -7,7 +7,7 @@ from weftscan.errors import Conflict, InputError
 from weftscan.service.cutting.plan import Planner
 from weftscan.service.cutting.settings import CutSettings
 from weftscan.service.cutting.slicing import Slicer
-from weftscan.service.grading.roll import CUT
+from weftscan.service.grading.roll import CUT, Roll
 from weftscan.service.grading.rules import Rules
 from weftscan.service.reports.build import moment
 from weftscan.service.reports.cut_plan import Acceptance, PlanReport, report_plan
@@ -45,7 +45,7 @@ class Proposal:
         """`seen_changes` is that of the plan which the person saw."""
         slicer = Slicer(self.roll)
         pieces = [
-            cut_plans.NewPiece(place, piece.parts, slicer.piece(piece.parts), piece.grade)
+            cut_plans.NewPiece(place, piece.parts, slicer.piece(piece.parts), piece.grade, piece.plan_faults)
             for place, piece in enumerate(self._plan.pieces)
             if piece.grade and piece.quality != "waste"
         ]
@@ -54,7 +54,7 @@ class Proposal:
         changes = self.report.changes if seen_changes is None else seen_changes
         if changes != self.report.changes:
             raise Conflict(f"roll {self.roll.number} has changed since this plan was made; plan it again")
-        cut_plans.accept(self._store, self.roll.id, changes, self.report.model_dump_json(), pieces, name)
+        cut_plans.accept(self._store, self.roll, changes, self.report.model_dump_json(), pieces, name)
         return accepted_plan(self._store, self.roll.id)
 
 
@@ -66,6 +66,24 @@ def accepted_plan(store: Store, roll_id: int) -> PlanReport:
         report.pieces[place] = report.pieces[place].model_copy(update={"id": piece_id, "number": number})
     acceptance = {"id": stored.id, "standing": stored.standing, "time": moment(stored.accepted), "name": stored.name}
     return report.model_copy(update={"accepted": Acceptance.model_validate(acceptance)})
+
+
+def accepted_roll_and_plan(store: Store, roll_id: int) -> tuple[Roll, PlanReport]:
+    """The roll has the plan's rules."""
+    with store.transaction(write=False):
+        plan = accepted_plan(store, roll_id)
+        assert plan.accepted
+        return cut_plans.planned_roll(store, roll_id, plan.accepted.id), plan
+
+
+def propose_again(store: Store, roll_id: int, amend: Callable[[Rules], Rules] | None = None) -> Proposal:
+    """The accepted plan's cuts, graded as the roll stands now. The cloth may have been cut already."""
+    plan = accepted_plan(store, roll_id)
+    own = store.roll(roll_id, entries=False).rules
+    if (amend(own) if amend else own).units != plan.units:
+        raise InputError(f"the accepted plan is in {plan.units} units; give --rules that are too")
+    splices = [splice.start for piece in plan.pieces for splice in piece.splices]
+    return Proposal(store, roll_id, plan.settings, plan.cuts, splices, amend)
 
 
 def usual_settings(store: Store, roll_id: int) -> CutSettings | None:

@@ -64,7 +64,7 @@ def _draw(paper: Paper, store: Store, roll_id: int) -> None:
     if whole and whole.standing != "current":
         raise Conflict(f"roll {roll.number} has no label: the plan for roll {whole.number} is {whole.standing}")
     units, cloth, grade = UNITS[roll.rules.units], measure(roll), report_grade(grade_roll(roll), roll.rules)
-    length = (cloth.length_m - cloth.no_cloth_m - cloth.cut_out_m) / units.length_m
+    length = cloth.kept_m / units.length_m
     facts = {
         "Style": roll.style.name,
         "Lot": roll.lot,

@@ -20,7 +20,7 @@ from weftscan.service.reports.schema import GradeReport, Report
 from weftscan.service.reports.shade_groups import SHADE_STEP_PERCENT, Shaded, ShadeGroup, group_by_shade
 from weftscan.service.reports.terminal import count_text
 from weftscan.service.storage.defect_jobs import classify_roll
-from weftscan.service.storage.lots import Selection, select
+from weftscan.service.storage.lots import Selection, select, unassigned
 from weftscan.service.storage.store import Store
 
 MOST_NAMED = 5  # rolls in one reason
@@ -92,13 +92,11 @@ def _graded(store: Store, roll_id: int) -> _Graded:
         classify_roll(store, roll_id)
     with store.transaction(write=False):
         row, roll = store.row(roll_id), store.roll(roll_id)
-    grade, cloth = grade_roll(roll), measure(roll)
-    if roll.state != "ended":
-        grade = grade.unfinished()
+    grade, cloth = grade_roll(roll).in_state(roll.state), measure(roll)
     report = LotRoll(
         **{key: row[key] for key in ("id", "number", "run", "lot", "style", "style_version", *ORIGIN)},
         revision=row["revision"] if row["certified"] == row["changes"] else None,
-        length_m=round(cloth.length_m - cloth.no_cloth_m - cloth.cut_out_m, 3),
+        length_m=round(cloth.kept_m, 3),
         width_mm=round(cloth.width_mm, 1),
         grade=report_grade(grade, roll.rules),
         shade=(shade := roll_shade(roll.measured)) and round(shade, 4),
@@ -164,6 +162,7 @@ def report_lot(
     rolls = [roll.model_copy(update={"shade_group": group_of.get(roll.id)}) for roll in rolls]
     failed, incomplete = ([each.number for each in rolls if each.grade.verdict == v] for v in ("fail", "incomplete"))
     doubts = _naming(missing, "listed but not inspected") + _naming(incomplete, "incomplete")
+    doubts += _naming([] if chosen.rolls else unassigned(store, chosen), "inspected without the listed lot or order")
     faults = [reason for mean in means for reason in mean.reasons] + _naming(failed, "not of first quality")
     quality_m: dict[Quality, float] = {"first": 0, "second": 0, "reject": 0}
     for roll in rolls:

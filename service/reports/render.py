@@ -9,6 +9,9 @@ from pathlib import Path
 
 import jinja2
 
+from weftscan.service.grading.defect_list import UNLISTED
+from weftscan.service.grading.grade import grade_list
+from weftscan.service.grading.marks import Mark
 from weftscan.service.grading.rules import Units
 from weftscan.service.model import ORIGIN
 from weftscan.service.reports.certificate_data import Certificate
@@ -24,7 +27,7 @@ CSV_COLUMNS = (
     *("roll", "run", "revision", "lot", "style", "verdict", "units", "number"),
     *("position", "length", "width", "class", "points", "from_end", "from_left_edge", "remarks", "machine"),
     *ORIGIN,
-    *("quality", "signed", "cut_from", "cut_plan"),
+    *("quality", "signed", "cut_from", "cut_plan", UNLISTED),
 )
 
 
@@ -41,6 +44,17 @@ def _defect_cells(defect: DefectReport, units: Units) -> dict[str, object]:
     }
 
 
+def _unlisted(record: Certificate) -> list[str]:
+    """Why the roll did not pass, unless its defects alone say as much."""
+    own = record.grade
+    if own.verdict == "fail":
+        marks = (Mark(d.position_m, d.length_mm, d.width_mm, d.class_) for d in record.defects if d.counts)
+        listed = grade_list(marks, record.length_m, record.width_mm, record.rules)
+        if listed.verdict == "fail" and listed.points >= own.points:
+            return []
+    return own.reasons
+
+
 def _csv(sheet: Sheet) -> bytes:
     """The defects that count, in a form that `weftscan grade` reads back. A clean roll has one row with none."""
     record, roll = sheet.record, sheet.record.roll
@@ -54,6 +68,7 @@ def _csv(sheet: Sheet) -> bytes:
         "cut_from": roll.cut_from and roll.cut_from.number,
         "cut_plan": roll.cut_from and roll.cut_from.standing,
         "signed": "; ".join(sheet.signers()),
+        UNLISTED: "; ".join(_unlisted(record)),
     }
     rows = [shared | _defect_cells(defect, sheet.units) for defect in record.defects if defect.counts]
     return csv_bytes(CSV_COLUMNS, rows or [shared])

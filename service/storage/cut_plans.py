@@ -3,14 +3,15 @@
 import json
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import count
 
 from weftscan.errors import Conflict
 from weftscan.service.cutting.slicing import Slice
 from weftscan.service.cutting.spans import Span
 from weftscan.service.grading.grade import Grade
-from weftscan.service.grading.roll import CUT
+from weftscan.service.grading.roll import CUT, Roll
+from weftscan.service.grading.rules import Rules
 from weftscan.service.storage.metres import put_metres
 from weftscan.service.storage.record_rows import put_closure, put_entry, put_gap, put_stretch
 from weftscan.service.storage.roll_row import RollRow
@@ -25,6 +26,7 @@ class NewPiece:
     parts: Sequence[Span]
     record: Slice
     grade: Grade
+    plan_faults: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,12 @@ def plan_in_force(store: Store, roll_id: int) -> StoredPlan | None:
     return StoredPlan(**dict(row), pieces=pieces)
 
 
+def planned_roll(store: Store, roll_id: int, plan_id: int) -> Roll:
+    """Under the rules that the plan was made by. They may be in other units than the roll's own."""
+    (rules,) = store.db.execute("SELECT rules FROM cut_plans WHERE id = ?", (plan_id,)).fetchone()
+    return replace(store.roll(roll_id), rules=Rules.from_stored(json.loads(rules)))
+
+
 def last_report(store: Store, roll_id: int) -> str | None:
     """Of the plan whose settings best suit a roll: its own, one of its order, or any in its units."""
     query = """SELECT cut_plans.id FROM rolls AS this, cut_plans JOIN rolls AS other ON other.id = roll
@@ -81,31 +89,50 @@ def withdraw(store: Store, roll_id: int) -> None:
     store.db.execute(query, (roll_id,))
 
 
-def accept(store: Store, roll_id: int, changes: int, report: str, pieces: Sequence[NewPiece], name: str) -> None:
+def accept(store: Store, roll: Roll, changes: int, report: str, pieces: Sequence[NewPiece], name: str) -> None:
     """Issue all the pieces or none, in place of any earlier plan's. Accepting the same plan again changes nothing.
 
-    `changes` says which edit of the roll was planned. Raises Conflict if there has been another since.
+    `roll` has the rules, and `changes` names the edit, that was planned. Raises Conflict if there has been another.
     """
     with store.transaction():
-        row = store.row(roll_id)
-        if row["changes"] != changes:
-            raise Conflict(f"roll {row['number']} has changed since this plan was made; plan it again")
-        if (old := plan_in_force(store, roll_id)) and (old.standing, old.report) == ("current", report):
+        if store.row(roll.id)["changes"] != changes:
+            raise Conflict(f"roll {roll.number} has changed since this plan was made; plan it again")
+        if (old := plan_in_force(store, roll.id)) and (old.standing, old.report) == ("current", report):
             return
-        withdraw(store, roll_id)
-        values = roll_id, row["number"], row["run"], report, time.time(), storable(name)
-        query = "INSERT INTO cut_plans (roll, number, run, report, accepted, name) VALUES (?, ?, ?, ?, ?, ?)"
+        if old:
+            _refuse_to_lose_reviews(store, old)
+        kept, free = _numbers_by_parts(store, old.id, roll.number) if old else {}, _free_numbers(store, roll.number)
+        withdraw(store, roll.id)
+        values = roll.id, roll.number, roll.run, report, json.dumps(asdict(roll.rules)), time.time(), storable(name)
+        query = "INSERT INTO cut_plans (roll, number, run, report, rules, accepted, name) VALUES (?, ?, ?, ?, ?, ?, ?)"
         plan_id = store.db.execute(query, values).lastrowid
-        store.db.execute("UPDATE rolls SET replaced = 1 WHERE id = ?", (roll_id,))
-        for piece, number in zip(pieces, _free_numbers(store, row["number"]), strict=False):
-            piece_id = _insert(store, roll_id, piece, number)
-            parts = [[round(piece.record.roll.metres(line), 4) for line in part] for part in piece.parts]
-            query = "INSERT INTO cut_pieces VALUES (?, ?, ?, ?)"
-            store.db.execute(query, (piece_id, plan_id, piece.place, json.dumps(parts)))
+        store.db.execute("UPDATE rolls SET replaced = 1 WHERE id = ?", (roll.id,))
+        for piece in pieces:
+            parts = json.dumps([[round(roll.metres(line), 4) for line in part] for part in piece.parts])
+            piece_id = _insert(store, roll.id, piece, kept.get(parts) or next(free))
+            query = "INSERT INTO cut_pieces VALUES (?, ?, ?, ?, ?)"
+            store.db.execute(query, (piece_id, plan_id, piece.place, parts, json.dumps(piece.plan_faults)))
+
+
+def _refuse_to_lose_reviews(store: Store, plan: StoredPlan) -> None:
+    query = """SELECT rolls.number FROM cut_pieces JOIN rolls ON id = piece JOIN defects ON roll = piece
+        WHERE plan = ? AND review = 'confirmed' AND reviewed > ?"""
+    if row := store.one(query, plan.id, plan.accepted):
+        raise Conflict(
+            f"a defect was added or confirmed in piece {row['number']}, and a new plan knows only the whole roll; "
+            "do the same in the whole roll, and withdraw the old plan first"
+        )
+
+
+def _numbers_by_parts(store: Store, plan_id: int, whole_number: str) -> dict[str, str]:
+    """The very same cloth keeps its number, as the next run, unless its roll has been renamed."""
+    query = """SELECT parts, rolls.number FROM cut_pieces JOIN cut_plans ON cut_plans.id = plan
+        JOIN rolls ON rolls.id = piece WHERE plan = ? AND cut_plans.number = ?"""
+    return {row["parts"]: row["number"] for row in store.db.execute(query, (plan_id, whole_number))}
 
 
 def _free_numbers(store: Store, number: str) -> Iterator[str]:
-    """No number is given twice, so the label of a withdrawn piece never scans as another."""
+    """No number goes to other cloth, so the label of a withdrawn piece never scans as another."""
     numbers = (f"{number}-P{index}" for index in count(1))
     return (each for each in numbers if not store.run_under(0, each)[1])
 

@@ -45,9 +45,10 @@ def _heading(cell: str) -> tuple[str, tuple[int, int]] | None:
     return HEADINGS.get(re.sub(r"[\s_.#-]", "", cell.casefold()))
 
 
-def _is_header(cells: list[str]) -> bool:
+def _header_score(cells: list[str]) -> int:
+    """A title such as "Order, SO-1, Customer, Acme" names fewer columns than the header below it."""
     columns = {known[0] for known in map(_heading, cells) if known}
-    return len(columns) > 1 and not columns.isdisjoint(("roll", "order"))
+    return len(columns) if len(columns) > 1 and not columns.isdisjoint(("roll", "order")) else 0
 
 
 def _places(table: CsvTable) -> dict[str, int]:
@@ -106,7 +107,7 @@ def _order(rows: list[tuple[int, Values]]) -> Values:
 
 def read_orders(content: bytes, rule_names: Sequence[str]) -> OrderList:
     """Raises ValueError, naming the line, at anything that cannot be read for certain."""
-    if (table := find_table(table_text(content, MOST_ROWS), _is_header)) is None:
+    if (table := find_table(table_text(content, MOST_ROWS), _header_score)) is None:
         raise ValueError(f"no header row with the column roll or order, and another of {', '.join(NAMES)}")
     places, rule_sets = _places(table), {name.casefold(): name for name in rule_names}
     groups: dict[str, dict[str, list[tuple[int, Values]]]] = {key: defaultdict(list) for key in ("roll", "order")}

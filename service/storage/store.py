@@ -163,6 +163,8 @@ class Store:
             closures = {_gap(each): Closure(*each[6:]) for each in self.db.execute(query, (roll_id,))}
             listed = tuple(self.entries(roll_id)) if entries else ()
             measured = stored_metres(self.db, roll_id) if entries else ()
+            query = "SELECT faults, standing FROM cut_pieces JOIN cut_plans ON id = plan WHERE piece = ?"
+            faults, standing = (row["source"] == CUT and self.one(query, roll_id)) or ("[]", "current")
         facts, rules = json.loads(row["style_facts"]), json.loads(row["rules"])
         return Roll(
             StyleFacts(**facts | {"scale": Scale(**facts["scale"])}),
@@ -172,6 +174,8 @@ class Store:
             Rules.from_stored(rules),
             measured=measured,
             closures=closures,
+            plan_faults=tuple(json.loads(faults)),
+            doubts=() if standing == "current" else (f"the cut plan that issued this piece is {standing}",),
             **{key: row[key] for key in ("source", "id", "number", "run", "lot", "state", "started", "ended", *ORIGIN)},
         )
 

@@ -5,6 +5,7 @@ CREATE TABLE cut_plans (
     number TEXT NOT NULL,                      -- the roll's at the time, as is the run
     run INTEGER NOT NULL,
     report TEXT NOT NULL,                      -- JSON: the plan as it was shown
+    rules TEXT NOT NULL,                       -- JSON: those that it was made under, which may not be the roll's
     accepted REAL NOT NULL,
     name TEXT NOT NULL,
     standing TEXT NOT NULL DEFAULT 'current' CHECK (standing IN ('current', 'stale', 'withdrawn'))
@@ -15,7 +16,8 @@ CREATE TABLE cut_pieces (
     piece INTEGER PRIMARY KEY REFERENCES rolls,
     plan INTEGER NOT NULL REFERENCES cut_plans,
     place INTEGER NOT NULL,                    -- among the plan's pieces, waste too, from 0
-    parts TEXT NOT NULL                        -- JSON: from and to, in metres of the whole roll
+    parts TEXT NOT NULL,                       -- JSON: from and to, in metres of the whole roll
+    faults TEXT NOT NULL                       -- JSON: see `Roll.plan_faults`
 );
 CREATE INDEX pieces_by_plan ON cut_pieces (plan);
 

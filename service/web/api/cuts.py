@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from weftscan.service.cutting.settings import CutSettings
 from weftscan.service.ipc.control import NextStop
 from weftscan.service.reports.cut_plan import PlanReport
-from weftscan.service.reports.issuing import Proposal, accepted_plan, usual_settings
+from weftscan.service.reports.issuing import Proposal, accepted_plan, accepted_roll_and_plan, usual_settings
 from weftscan.service.reports.rewinding import End, TableFormat, rewinding_table, send_to_plc, table_document
 from weftscan.service.storage import cut_plans, stops
 from weftscan.service.web.api.shapes import Body, Text, binary, download
@@ -86,8 +86,7 @@ def read_rewinding_table(
     mend_from: Annotated[int, Query(ge=1, le=5, description=MEND)] = 1,
 ) -> Response:
     """Of the accepted plan. 409 if that is stale."""
-    with store.transaction(write=False):
-        plan, roll = accepted_plan(store, roll_id), store.roll(roll_id)
+    roll, plan = accepted_roll_and_plan(store, roll_id)
     return download(*table_document(rewinding_table(roll, plan, begin_at, mend_from), form), form)
 
 
@@ -113,7 +112,7 @@ def read_rewinding(store: Rolls) -> Rewinding:
 @router.put("/rewinding")
 def start_rewinding(asked: Rewind, store: Rolls) -> Rewinding:
     """Gives the PLC the table of a roll's accepted plan, in place of any other."""
-    plan, roll = accepted_plan(store, asked.roll_id), store.roll(asked.roll_id)
+    roll, plan = accepted_roll_and_plan(store, asked.roll_id)
     send_to_plc(store, plan, rewinding_table(roll, plan, asked.begin_at, asked.mend_from))
     return read_rewinding(store)
 

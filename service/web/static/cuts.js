@@ -11,7 +11,7 @@ import { askToRewind, nextStop } from "./rewinding.js";
 
 const CLOSE_UP_PIECES = 2; // of the greatest length
 const CUT_OUT = "holes, running, seams, gaps";
-const STALE = "The roll has changed since this plan was accepted. Plan it again.";
+const STALE = "The roll has changed since this plan was accepted. Keep its cuts, or plan it again.";
 
 function settingsForm(usual, { lengthUnit }, plan) {
   const length = (name, label, value, least) =>
@@ -72,6 +72,10 @@ export async function cutsPage(signal, id) {
   function recut(cuts, spliced = splicedAt().map((row) => row.start)) {
     return attempt({ settings: draft.settings, cuts, splices: spliced.filter((at) => cuts.includes(at)) });
   }
+  function keepCuts() {
+    const splices = accepted.pieces.flatMap((piece) => piece.splices.map(({ start }) => start));
+    return attempt({ settings: accepted.settings, cuts: accepted.cuts, splices });
+  }
   const editing = {
     move(index, place) {
       if (!Number.isFinite(place)) return show();
@@ -89,7 +93,7 @@ export async function cutsPage(signal, id) {
     },
   };
 
-  const map = cutMap({ moved: editing.move, picked: (place) => showMap((around = place * words.metres)) });
+  const map = cutMap({ moved: editing.move, picked: (place) => showMap((around = place * terms(draft ?? accepted).metres)) });
   const showZoom = onChange(([close, movable]) =>
     fill(
       zoom,
@@ -101,7 +105,7 @@ export async function cutsPage(signal, id) {
     const plan = draft ?? accepted;
     showZoom([around != null, draft != null]);
     if (around == null) return map.show(record, plan, draft != null);
-    const span = Math.min(CLOSE_UP_PIECES * plan.settings.most * words.metres, record.length_m / 4);
+    const span = Math.min(CLOSE_UP_PIECES * plan.settings.most * terms(plan).metres, record.length_m / 4);
     const from = Math.max(Math.min(around - span / 2, record.length_m - span), 0);
     map.show(await get(`${path}/map`, { from_m: from, to_m: from + span }), plan, draft != null, { from, to: from + span });
   });
@@ -134,6 +138,7 @@ export async function cutsPage(signal, id) {
       draft && asked.cuts && button("Best plan", () => attempt({ settings: draft.settings })),
       draft && accepted && button("Accepted plan", () => show((draft = null))),
       draft && button("Accept", accept, ".primary"),
+      issued && stale && accepted.units === header.units && button("Keep the cuts", keepCuts, ".operator"),
       issued && button("Withdraw", withdraw, ".operator"),
       issued && !stale && button("Rewinding table", () => askToRewind(id, showStop)),
       issued && !stale && h("a.button.primary", { href: url(`${path}/cut-plan/labels`), download: true }, "All labels"),

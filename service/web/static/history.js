@@ -5,7 +5,7 @@ import { cutStanding } from "./cuts.js";
 import { choice, empty, fill, h, onChange, table } from "./dom.js";
 import { chip, moment, number, rollName, rollVerdict, terms } from "./format.js";
 import { button } from "./forms.js";
-import { poll } from "./poll.js";
+import { searchBox } from "./search.js";
 
 const PAGE = 50;
 const identity = (roll) => [
@@ -45,17 +45,7 @@ export async function historyPage(signal) {
     showRolls(rolls.slice(0, PAGE));
     showPaging([query.offset > 0, rolls.length > PAGE]);
   });
-  await load();
-  poll(load, signal);
-  const search = h("input", {
-    type: "search",
-    value: query.text,
-    placeholder: "Number, lot, style, order or loom",
-    "aria-label": "Search",
-    maxlength: 200,
-    autofocus: true,
-    oninput: () => change({ text: search.value.trim() }),
-  });
+  const search = await searchBox("Number, lot, style, order or loom", query, load, signal);
   const verdicts = [
     ["All", ""],
     ["Pass", "pass"],

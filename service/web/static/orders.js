@@ -5,7 +5,7 @@ import { choice, empty, fill, h, notify, onChange, panel, sentence, table } from
 import { counted, moment, number } from "./format.js";
 import { ask, button } from "./forms.js";
 import { lotLink } from "./lot.js";
-import { poll } from "./poll.js";
+import { searchBox } from "./search.js";
 import { importButton } from "./upload.js";
 
 const MOST = 100;
@@ -62,17 +62,7 @@ export async function ordersPage(signal) {
     showLots([kind, run]);
     showOrders(listed);
   });
-  await load();
-  poll(load, signal);
-  const search = h("input", {
-    type: "search",
-    value: query.text,
-    placeholder: "Lot, order, customer or style",
-    "aria-label": "Search",
-    maxlength: 200,
-    autofocus: true,
-    oninput: () => load((query.text = search.value.trim())),
-  });
+  const search = await searchBox("Lot, order, customer or style", query, load, signal);
   const importing = importButton("Import orders", COLUMNS_NOTE, "POST", "orders", (done) => load(tellImport(done)));
   return h(
     "div.page",

@@ -44,7 +44,9 @@ function askToClose(id, gaps, done) {
 
 /** The table of a roll's gaps, and the button that closes all the open ones in it. */
 export function gapList(id, all, words, done) {
-  const gaps = all.slice(0, MOST_GAPS).map((gap, at) => ({ ...gap, place: at + 1 }));
+  const numbered = all.map((gap, at) => ({ ...gap, place: at + 1 }));
+  // Where not all fit, the open ones come first, so that each can be reached.
+  const gaps = all.length > MOST_GAPS ? numbered.sort((a, b) => !b.closure - !a.closure).slice(0, MOST_GAPS) : numbered;
   const open = gaps.filter((gap) => !gap.closure);
   const cause = ({ cause, closure }) =>
     closure ? h("span", { title: signature(closure) }, chip(sentence(closure.closed), "good")) : sentence(cause);

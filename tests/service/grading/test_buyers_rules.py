@@ -88,3 +88,18 @@ def test_a_file_builds_on_a_built_in_set_or_is_refused(tmp_path, text, cause):
     path.write_text(path.read_text() + text)
     with pytest.raises(InputError, match=cause):
         load_rules("buyer", tmp_path)
+
+
+@pytest.mark.parametrize("line", ["most_seams = 2", "limit = 10", "shortest_piece = 20"])
+def test_a_rule_that_slipped_under_second_is_refused(tmp_path, line):
+    (path := tmp_path / "rules/buyer.toml").parent.mkdir()
+    path.write_text(f"based_on = 'four-point-metric'\n[second]\nlongest_running = 9\n{line}")
+    with pytest.raises(InputError, match=f"`{line.split()[0]}` under .second. is stricter"):
+        load_rules("buyer", tmp_path)
+
+
+def test_the_detectors_holes_stay_holes_under_the_mills_own_words(tmp_path):
+    (path := tmp_path / "rules/buyer.toml").parent.mkdir()
+    path.write_text("limit = 24\nholes = ['Loch']")
+    marks = [Mark(1, 30, 30, "hole"), Mark(5, 30, 30, "Loch")]
+    assert grade(marks, Cloth(100, 1500), load_rules("buyer", tmp_path)).points == 8

@@ -1,7 +1,7 @@
 import pytest
 
 from weftscan.errors import InputError
-from weftscan.service.grading.defect_list import read_marks
+from weftscan.service.grading.defect_list import read_defect_list
 from weftscan.service.grading.marks import Mark
 
 HEADER = "position,length,width,class\n"
@@ -9,7 +9,7 @@ HEADER = "position,length,width,class\n"
 
 def read(tmp_path, text, encoding="utf-8", **options):
     (tmp_path / "list.csv").write_bytes(text.encode(encoding))
-    return read_marks(tmp_path / "list.csv", "metric", 100, **options)
+    return read_defect_list(tmp_path / "list.csv", "metric", 100, **options).marks
 
 
 @pytest.mark.parametrize(
@@ -40,6 +40,7 @@ def test_spreadsheets_dialects_read_alike(tmp_path, text):
         (HEADER + "1,5,2,3,slub", "more cells"),
         (HEADER + '1,2,3,"slub\n4,5,6,hole', "quotation marks"),
         ("position;length;width;class\n1;1,200;3;slub", "two ways"),
+        (f"roll,verdict,{HEADER}R-1,pass,1,2,3,slub\nR-2,fail,1,2,3,hole", "line 3: another roll"),
     ],
 )
 def test_what_cannot_be_read_for_certain_is_refused(tmp_path, text, cause):
@@ -66,4 +67,4 @@ def test_a_list_that_states_other_units_is_refused(tmp_path):
 def test_a_size_that_no_roll_has_is_refused(tmp_path, row, column):
     (tmp_path / "list.csv").write_text(f"position,length,width,class\n{row}\n")
     with pytest.raises(InputError, match=f"line 2: a {column} of"):
-        read_marks(tmp_path / "list.csv", "metric", 100)
+        read_defect_list(tmp_path / "list.csv", "metric", 100)

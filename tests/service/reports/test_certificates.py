@@ -9,13 +9,14 @@ import pytest
 
 from weftscan.errors import InputError
 from weftscan.service.grading.coverage import measure
-from weftscan.service.grading.defect_list import read_marks
-from weftscan.service.grading.grade import grade
+from weftscan.service.grading.defect_list import read_defect_list
+from weftscan.service.grading.grade import grade, grade_list
 from weftscan.service.grading.rules import IMPERIAL, METRIC, Rules
-from weftscan.service.model import Box, Gap
+from weftscan.service.model import Box, Gap, Metre
 from weftscan.service.reports import fonts
 from weftscan.service.reports.certificates import FORMATS, document, issue
 from weftscan.service.storage.documents import revisions
+from weftscan.service.storage.metres import put_metres
 from weftscan.service.storage.review import review
 from weftscan.service.storage.store import NotFound
 from weftscan.service.storage.writer import RollWriter
@@ -72,7 +73,7 @@ def test_the_csv_grades_as_the_roll_did(loom, store, tmp_path, rules):
     roll_id = loom.roll(store, *defects, rules=rules)
     review(store, roll_id, 2, "dismissed")
     (tmp_path / "roll.csv").write_bytes(document(store, roll_id, "csv"))
-    marks = read_marks(tmp_path / "roll.csv", rules.units, 30)
+    marks = read_defect_list(tmp_path / "roll.csv", rules.units, 30).marks
     assert len(marks) == 8
     assert grade(marks, measure(store.roll(roll_id)), rules) == store.regrade(roll_id)
 
@@ -104,3 +105,16 @@ def test_the_pdf_shows_names_in_any_script(loom, store):
 def test_without_fonts_the_pdf_spells_characters_out(loom, store, monkeypatch):
     monkeypatch.setattr(fonts, "_font_for", lambda _: None)
     assert "<U+5E03>-1" in pdf_text(store, loom.roll(store, number="布-1"))
+
+
+@pytest.mark.parametrize("fault", ["gap", "shading", "holes"])
+def test_a_roll_that_did_not_pass_does_not_pass_by_way_of_its_csv(loom, store, tmp_path, fault):
+    holes = [loom.defect(n, 2000 * n, name="hole") for n in range(1, 9)] * (fault == "holes")
+    roll_id = loom.roll(store, *holes, gaps=[Gap(Box(0, 5000, 1600, 900), "blurred")] * (fault == "gap"))
+    shade = (0.8 if fault == "shading" else 1, 1, 1)
+    put_metres(store.db, roll_id, [Metre(start, shade=shade, shade_graded=True) for start in range(20)])
+    (tmp_path / "roll.csv").write_bytes(document(store, roll_id, "csv"))
+    marks, doubts = read_defect_list(tmp_path / "roll.csv", "metric", 20)
+    lenient = grade_list(marks, 20, 1500, replace(METRIC, limit=1000)).with_doubts(doubts)
+    assert lenient.verdict == ("pass" if fault == "holes" else "incomplete")
+    assert {"gap": "not inspected", "shading": "side to side", "holes": ""}[fault] in "".join(lenient.reasons)

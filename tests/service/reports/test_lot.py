@@ -78,3 +78,17 @@ def test_stored_rolls_are_listed_by_their_shade(store, weave):
     ]
     assert "105.0% to 106.0%" in lot_text(report)
     assert len(report_lot(store, Selection("7"), shade_step=10).shades) == 1
+
+
+def test_a_roll_that_ran_before_the_import_does_not_slip_out_of_its_order(store, weave):
+    (store.data / "rules").mkdir()
+    (store.data / "rules" / "acme.toml").write_text("limit = 1")
+    early, orders = weave("early", 3), Orders(store)
+    orders.take(b"roll,order,customer,shipment\nearly,SO-1,Acme,S1\nlate,SO-1,Acme,S1")
+    with pytest.raises(NotFound, match="such as early"):
+        report_lot(store, Selection(order="SO-1"))
+    orders.assign(weave("late", 0), {"order": "SO-1"})
+    for chosen in (Selection(order="SO-1"), Selection(shipment="S1")):
+        assert report_lot(store, chosen).reasons == ["1 roll inspected without the listed lot or order: early"]
+    orders.assign(early, {"order": "SO-1"})
+    assert report_lot(store, Selection(order="SO-1")).verdict == "fail"

@@ -34,6 +34,7 @@ def orders(store):
     "text",
     [
         "\ufeffOpen orders\r\n\r\nSales Order No.;Piece;Buyer;Price\r\nSO-1;007;Müller;1,5\r\n;;;\r\nTotal;;;1,5",
+        "Order,SO-1,Customer,Müller\nRoll,Order,Customer,\n007,SO-1,Müller,",
         'ORDER\tRoll #\tCustomer code\tCustomer name\nSO-1\t="007"\t17\tMu\u0308ller\0',
     ],
 )

@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 from weftscan.errors import Conflict, InputError
-from weftscan.service.grading.defect_list import read_marks
+from weftscan.service.grading.defect_list import read_defect_list
 from weftscan.service.model import Box, Gap
 from weftscan.service.reports.certificate_data import full_record
 from weftscan.service.reports.render import render
@@ -88,4 +88,4 @@ def test_a_clean_rolls_csv_names_it_and_is_read_back(store, loom, tmp_path):
     content, (row,) = csv_rows(store, loom.roll(store, number="R-1"))
     assert (row["roll"], row["verdict"], row["quality"], row["position"]) == ("R-1", "pass", "first", "")
     (tmp_path / "clean.csv").write_bytes(content)
-    assert read_marks(tmp_path / "clean.csv", "metric", 20) == []
+    assert read_defect_list(tmp_path / "clean.csv", "metric", 20).marks == []

@@ -7,11 +7,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from weftscan.service.cutting.settings import CutSettings
+from weftscan.service.grading.rules import IMPERIAL
 from weftscan.service.ipc.control import Live, LiveState, Status
 from weftscan.service.model import Box, Gap, Origin
+from weftscan.service.reports.issuing import Proposal, propose_again
 from weftscan.service.reports.label import labels
 from weftscan.service.storage import documents, lots
-from weftscan.service.storage.review import reviewed_crops
+from weftscan.service.storage.review import add_defect, reviewed_crops
 from weftscan.service.storage.sign_offs import close_gaps
 
 ROLL = "/api/rolls/2"
@@ -125,6 +128,9 @@ def test_the_command_plans_a_list_as_it_plans_the_stored_roll(batch, store, weft
     lengths = "--least", 30, "--most", 80, "--json"
     files = "--table", tmp_path / "stops.pdf", "--labels", tmp_path / "labels.pdf"
     stored = json.loads(weftscan("cut", "B-7", *lengths, "--accept", *files, "--data", store.data).stdout)
+    add_defect(store, batch, 20, 700, 3, 3, "slub")
+    again = json.loads(weftscan("cut", "B-7", "--accept", "--json", "--data", store.data).stdout)
+    assert (again["cuts"], again["accepted"]["standing"]) == (stored["cuts"], "current")
     rows = [f"{entry.box.line / 1000};{entry.box.lines};10;{entry.name}" for entry in store.entries(batch)]
     (tmp_path / "list.csv").write_text("\n".join(["Position;Length;Width;Class", *rows]))
     size = "--length", 200, "--width", 1500, "--units", "metric"
@@ -199,3 +205,56 @@ def test_in_a_browser_a_plan_is_made_changed_accepted_and_printed(batch, serve, 
     row.get_by_role("link", name="B-7-P4").click()
     expect(page.locator(".title .chip")).to_have_text("Stale plan")
     page.screenshot(path=tmp_path / "4-piece.png")
+
+    page.go_back()
+    page.get_by_role("button", name="Keep the cuts").click()
+    page.get_by_role("button", name="Accept", exact=True).click()
+    page.get_by_role("button", name="Issue the pieces").click()
+    expect(page.locator(".title .chip")).to_have_text("Accepted")
+    expect(row).to_contain_text("Second")
+
+
+def verdicts(client, plan):
+    grades = (client.get(f"/api/rolls/{piece['id']}").json()["grade"] for piece in plan["pieces"] if piece["id"])
+    return [(grade["verdict"], grade["quality"]) for grade in grades]
+
+
+def test_a_piece_is_of_no_better_quality_than_its_plan_said(batch, client):
+    plan = accept(client, settings={"least": 30, "most": 60}, cuts=[70, 70.1, 120]).json()
+    assert plan["pieces"][0]["reasons"] == ["longer than 60 m"]
+    assert verdicts(client, plan)[:2] == [("fail", "second"), ("pass", "first")]
+
+
+def test_a_stale_piece_passes_no_lot_and_keeps_its_number_when_its_cuts_are_accepted_again(batch, client, store):
+    def lot():
+        return client.get("/api/lots/report", params={"lot": "L1"}).json()
+
+    plan = accept(client).json()
+    assert lot()["verdict"] == "pass"
+    add_defect(store, batch, 20, 700, 30, 30, "hole")
+    assert lot()["verdict"] == "incomplete" and set(verdicts(client, plan)) == {("incomplete", None)}
+    again = propose_again(store, batch).accept()
+    numbers = [piece["number"] for piece in plan["pieces"]]
+    assert [piece.number for piece in again.pieces] == [None, *numbers[1:]]
+    assert [(roll["number"], roll["run"]) for roll in lot()["rolls"]] == [(each, 2) for each in numbers[1:] if each]
+
+
+def test_a_new_plan_loses_no_defect_that_was_found_in_a_piece(batch, client, store):
+    plan = accept(client).json()
+    add_defect(store, plan["pieces"][0]["id"], 20, 700, 30, 30, "hole")
+    assert accept(client).json() == plan
+    refused = accept(client, cuts=[70, 70.1, 140])
+    assert refused.status_code == 409 and "B-7-P1" in refused.json()["detail"]
+
+
+def test_the_stops_of_a_plan_under_other_rules_are_all_in_its_units(batch, client, store):
+    Proposal(store, batch, CutSettings(30, 80), amend=lambda _: IMPERIAL).accept()
+    table = client.get(f"{ROLL}/cut-plan/table", params={"format": "json"}).json()
+    assert (table["units"], table["stops"][0]["at"]) == ("imperial", round(5 / 0.9144, 3))
+    assert client.put("/api/rewinding", json={"roll_id": batch}).json()["next_stop"]["at_m"] == pytest.approx(5, 1e-4)
+
+
+def test_a_word_that_cuts_nothing_out_is_pointed_out(batch, client):
+    asked = {"settings": SETTINGS | {"cut_out": ["holse", "Stain", "gaps"]}}
+    (note,) = client.post(f"{ROLL}/cut-plan/trial", json=asked).json()["notes"]
+    assert "'holse'" in note
