@@ -1,4 +1,4 @@
-"""The machine's signals over OPC UA. docs/opcua.md lists the nodes. This is no safety function."""
+"""The machine's signals over OPC UA. docs/plc.md lists the nodes. This is no safety function."""
 
 import importlib.util
 import logging

@@ -27,7 +27,7 @@ from weftscan.service.outputs.opcua import OpcUa, OpcUaSettings, check_opcua
 from weftscan.service.storage.store import Store
 from weftscan.service.storage.styles import Styles
 
-MANUAL = (Path(__file__).parents[3] / "docs/opcua.md").read_text()
+MANUAL = (Path(__file__).parents[3] / "docs/plc.md").read_text()
 PASSWORD = "its password"
 ROLL = "R-ü/7", "twill", "lot 1"
 COMMANDS = {"StartRoll": ROLL, "QueueRoll": ROLL, "EndRoll": (), "Seam": (), "Acknowledge": (), "MarkDone": (1,)}
