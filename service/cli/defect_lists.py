@@ -30,8 +30,12 @@ class RuleOptions:
         chosen = own if own and not self.name else load_rules(self.name or f"four-point-{self.units}", self.data)
         if self.units and self.units != chosen.units:
             raise InputError(f"--units {self.units}: the rule set {chosen.name!r} is {chosen.units}")
+        if self.limit in (None, chosen.limit):
+            return chosen
+        # Issued pieces keep these rules. Under the set's own name, they would change the limit of a whole lot.
+        name = f"{chosen.name}, limit {self.limit:g}" if own else chosen.name
         with refusing("--limit"):
-            return chosen if self.limit is None else replace(chosen, limit=self.limit)
+            return replace(chosen, name=name, limit=self.limit)
 
 
 def read_list(

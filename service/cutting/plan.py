@@ -55,7 +55,7 @@ def lines_of(parts: Iterable[Span]) -> int:
 
 def cloth_span(roll: Roll) -> Span:
     """From where the cloth begins to where it ends."""
-    filled = [part for part in roll.stretches if part.kind in ("cloth", "unseen")]
+    filled = [part for part in roll.stretches if part.has_cloth]
     return (filled[0].line, filled[-1].end_line) if filled else (0, roll.lines)
 
 

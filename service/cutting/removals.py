@@ -55,7 +55,7 @@ def find_removals(roll: Roll, settings: CutSettings) -> tuple[list[Removal], lis
         else:
             staying.append(each)
     removals = [Removal(line - margin, max(end, line + 1) + margin, cause) for line, end, cause in found]
-    bare = (part for part in roll.stretches if part.kind not in ("cloth", "unseen"))
+    bare = (part for part in roll.stretches if not part.has_cloth)
     return removals + [Removal(part.line, part.end_line, "no cloth") for part in bare], staying
 
 

@@ -108,7 +108,7 @@ def measure(roll: Roll, line: int = 0, end_line: int | None = None) -> Cloth:
         start, end = max(stretch.line, line), min(stretch.end_line, end_line)
         if start >= end:
             continue
-        if stretch.kind not in ("cloth", "unseen"):
+        if not stretch.has_cloth:
             empty += end - start
             continue
         filled.append((start, end))

@@ -20,7 +20,7 @@ from weftscan.service.grading.marks import (
 from weftscan.service.grading.narrow import narrow_reason, narrow_units, width_is_unknown
 from weftscan.service.grading.off_limits import breach_reasons, measured_marks, unmeasured
 from weftscan.service.grading.roll import Entry, Roll, State
-from weftscan.service.grading.rules import MOST_POINTS, UNITS, Rules
+from weftscan.service.grading.rules import MOST_POINTS, UNITS, Rules, rate_names
 from weftscan.service.grading.seams import find_joins, seam_faults
 from weftscan.service.model import DefectKind
 
@@ -45,12 +45,8 @@ class Rates:
         return Rates(points, _per_100(points, area), _per_100(points, length), minors, _per_100(minors, area))
 
     def faults(self, rules: Rules) -> Iterator[str]:
-        unit, counted = UNITS[rules.units].length, "points" if rules.scheme == "four-point" else "major defects"
-        for value, limit, what in (
-            (self.points_per_100, rules.limit, f"{counted} per 100 {unit}²"),
-            (self.points_per_100_linear, rules.linear_limit, f"{counted} per 100 linear {unit}"),
-            (self.minors_per_100, rules.minor_limit, f"minor defects per 100 {unit}²"),
-        ):
+        rates = self.points_per_100, self.points_per_100_linear, self.minors_per_100
+        for value, limit, what in zip(rates, rules.rate_limits, rate_names(rules.scheme, rules.units), strict=True):
             if limit is not None and value > limit:
                 yield f"{value:.2f} {what} is over the limit of {limit:g}"
 

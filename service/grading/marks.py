@@ -7,10 +7,11 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from weftscan.service.grading.roll import Entry, Roll
-from weftscan.service.grading.rules import UNITS, Rules
+from weftscan.service.grading.rules import MOST_POINTS, UNITS, Rules
 from weftscan.service.model import DefectKind
 
 DIGITS = 6  # rounding before a comparison, so that 3 in is still 3 in after a trip through millimetres
+RANK_POINTS = {"ignore": 0, "minor": 1, "major": MOST_POINTS}
 
 Excuse = Literal["edge margin", "cut out"]
 
@@ -91,3 +92,8 @@ def severity(mark: Mark, rules: Rules) -> str:
     rank = next(listed, "ignore" if mark.is_seam else "major")
     too_long = rules.major_over is not None and _longer_side(mark, rules) > rules.major_over
     return "major" if rank == "minor" and too_long else rank
+
+
+def weight(mark: Mark, rules: Rules) -> int:
+    """Its points, or in the major-minor scheme as many as stand for its rank."""
+    return unit_points(mark, rules) if rules.scheme == "four-point" else RANK_POINTS[severity(mark, rules)]

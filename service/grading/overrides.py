@@ -3,28 +3,22 @@
 from dataclasses import replace
 
 from weftscan.service.grading.grade import Grade, grade_roll
-from weftscan.service.grading.marks import excuse, mark_of, severity, unit_points
+from weftscan.service.grading.marks import excuse, mark_of, weight
 from weftscan.service.grading.roll import Entry, Roll
 
 RANKS = {"first": 2, "second": 1}
-SEVERITIES = {"ignore": 0, "minor": 1, "major": 2}
 
 
 def _unreviewed(entry: Entry) -> Entry:
     return replace(entry, review=None, reviewed_name=None)
 
 
-def _weight(entry: Entry, roll: Roll) -> int:
-    mark, rules = mark_of(entry, roll), roll.rules
-    return unit_points(mark, rules) if rules.scheme == "four-point" else SEVERITIES[severity(mark, rules)]
-
-
 def _is_lenient(entry: Entry, roll: Roll) -> bool:
     """Whether its review made less of it than the machine did. A seam has rules of its own, so it is never more."""
     if not entry.review or entry.added or not (before := _unreviewed(entry)).counts or excuse(before, roll):
         return False
-    changed_kind = mark_of(entry, roll).is_seam != mark_of(before, roll).is_seam
-    return not entry.counts or changed_kind or _weight(entry, roll) < _weight(before, roll)
+    new, old = mark_of(entry, roll), mark_of(before, roll)
+    return not entry.counts or new.is_seam != old.is_seam or weight(new, roll.rules) < weight(old, roll.rules)
 
 
 def find_overrides(roll: Roll, grade: Grade) -> list[Entry]:

@@ -65,6 +65,11 @@ class Stretch:
     def end_line(self) -> int:
         return self.line + self.lines
 
+    @property
+    def has_cloth(self) -> bool:
+        """Whether it was seen or not."""
+        return self.kind in ("cloth", "unseen")
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
@@ -108,6 +113,11 @@ class Entry:
     def counts(self) -> bool:
         """Whether it is a defect. The rules may still excuse it."""
         return self.review == "confirmed" if self.review else not self.harmless
+
+    @property
+    def from_left_px(self) -> float:
+        """From the cloth's left edge to its centre."""
+        return self.box.x + self.box.width / 2 - self.edges[0]
 
     @property
     def added(self) -> bool:

@@ -93,6 +93,11 @@ class Rules:
                 raise ValueError(f"`{key}` is not a figure that [second] can change")
         self.for_second_quality()
 
+    @property
+    def rate_limits(self) -> tuple[float | None, float | None, float | None]:
+        """In the order of `rate_names`."""
+        return self.limit, self.linear_limit, self.minor_limit
+
     def for_second_quality(self) -> Rules | None:
         changes: dict[str, Any] = self.second
         return replace(self, **changes, second={}) if changes else None
@@ -123,6 +128,12 @@ METRIC = Rules(
 )
 IMPERIAL = replace(METRIC, name="four-point-imperial", units="imperial", limit=20)
 BUILT_IN = {rules.name: rules for rules in (METRIC, IMPERIAL)}
+
+
+def rate_names(scheme: str, units: str) -> tuple[str, str, str]:
+    """What is counted by area, by length, and of minor defects."""
+    unit, counted = UNITS[units].length, "points" if scheme == "four-point" else "major defects"
+    return f"{counted} per 100 {unit}²", f"{counted} per 100 linear {unit}", f"minor defects per 100 {unit}²"
 
 
 def rule_names(data: Path) -> list[str]:

@@ -8,7 +8,7 @@ from weftscan.service.grading.coverage import measure
 from weftscan.service.grading.grade import grade, graded_entries
 from weftscan.service.grading.marks import mark_of
 from weftscan.service.grading.repeats import find_repeats
-from weftscan.service.grading.roll import Entry, Roll
+from weftscan.service.grading.roll import Roll
 from weftscan.service.grading.rules import METRIC
 
 LANES = 20  # equal parts of the cloth's width
@@ -30,14 +30,10 @@ class Tally:
     repeats: list[RepeatTally]
 
 
-def _from_left_px(entry: Entry) -> float:
-    return entry.box.x + entry.box.width / 2 - entry.edges[0]
-
-
 def tally_repeats(roll: Roll) -> list[RepeatTally]:
     mm_per_px = roll.style.scale.mm_per_px
     return [
-        RepeatTally(round(each.period_mm, 1), len(each.members), round(_from_left_px(each.members[0]) * mm_per_px, 1))
+        RepeatTally(round(each.period_mm, 1), len(each.members), round(each.members[0].from_left_px * mm_per_px, 1))
         for each in find_repeats(roll)
     ]
 
@@ -50,6 +46,6 @@ def tally_roll(roll: Roll) -> Tally:
         marks.append(mark)
         width_px = entry.edges[1] - entry.edges[0]
         if width_px > 0 and entry.box.width <= WIDEST_SHARE * width_px:
-            lanes[min(max(int(LANES * _from_left_px(entry) / width_px), 0), LANES - 1)] += 1
+            lanes[min(max(int(LANES * entry.from_left_px / width_px), 0), LANES - 1)] += 1
     points = grade(marks, cloth, replace(METRIC, holes=roll.rules.holes)).points
     return Tally(max(cloth.graded_m2, 0), points, Counter(mark.name for mark in marks), lanes, tally_repeats(roll))

@@ -1,6 +1,6 @@
 """A lot report's wording, and its bytes in each form."""
 
-from weftscan.service.grading.rules import UNITS
+from weftscan.service.grading.rules import UNITS, rate_names
 from weftscan.service.model import ORIGIN
 from weftscan.service.reports.csv_file import csv_bytes
 from weftscan.service.reports.file_names import file_name
@@ -23,22 +23,18 @@ METHOD = (
 
 
 def _mean_rows(mean: LotMean) -> list[tuple[str, ...]]:
-    unit, counted = UNITS[mean.units].length, "Points" if mean.scheme == "four-point" else "Major defects"
-    measures = (
-        (f"{counted} per 100 {unit}²", mean.points_per_100, mean.limit),
-        (f"{counted} per 100 linear {unit}", mean.points_per_100_linear, mean.linear_limit),
-        (f"Minor defects per 100 {unit}²", mean.minors_per_100, mean.minor_limit),
-    )
+    rates = mean.points_per_100, mean.points_per_100_linear, mean.minors_per_100
+    limits = mean.limit, mean.linear_limit, mean.minor_limit
     return [
         (
             printable(mean.rules),
             str(mean.rolls),
-            what,
+            what.capitalize(),
             f"{value:.2f}",
             f"{limit:g}",
             "over" if value > limit else "within",
         )
-        for what, value, limit in measures
+        for what, value, limit in zip(rate_names(mean.scheme, mean.units), rates, limits, strict=True)
         if limit is not None and value is not None
     ]
 

@@ -28,6 +28,7 @@ class Paper:
         self.pdf, self._margin = FPDF(format=size), margin
         self.pdf.set_margins(margin, margin)
         self.pdf.set_auto_page_break(False)
+        self.pdf.alias_nb_pages("")  # or "{nb}" in a user's text becomes the number of pages
         self.pdf.c_margin = 0
         self.pdf.set_title(title)
         self._fonts = Fonts(self.pdf)

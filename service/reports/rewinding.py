@@ -11,10 +11,10 @@ from pydantic import Field
 
 from weftscan.errors import Conflict
 from weftscan.service.cutting.plan import cloth_span
-from weftscan.service.cutting.removals import Placed, lines_in, placed_marks
-from weftscan.service.grading.marks import severity, unit_points
+from weftscan.service.cutting.removals import lines_in, placed_marks
+from weftscan.service.grading.marks import weight
 from weftscan.service.grading.roll import Roll
-from weftscan.service.grading.rules import MOST_POINTS, UNITS, Rules
+from weftscan.service.grading.rules import MOST_POINTS, UNITS
 from weftscan.service.ipc.control import StopKind
 from weftscan.service.reports.csv_file import csv_bytes
 from weftscan.service.reports.cut_plan import CutPieceReport, PlanReport
@@ -30,7 +30,6 @@ End = Literal["start", "end"]
 TableFormat = Literal["pdf", "csv", "json"]
 
 ENDS = {"start": "the end that was inspected first", "end": "the end that was inspected last"}
-RANK_POINTS = {"ignore": 0, "minor": 1, "major": MOST_POINTS}
 
 
 class Stop(Report):
@@ -62,7 +61,6 @@ class _Length:
     end: float
     piece: str
     quality: str
-    place: int  # of its piece in the plan
     spliced_out: bool
 
     def __str__(self) -> str:
@@ -71,12 +69,12 @@ class _Length:
 
 def _lengths(pieces: list[CutPieceReport]) -> Iterator[_Length]:
     kept = 0
-    for place, piece in enumerate(pieces):
+    for piece in pieces:
         kept += piece.quality != "waste"
         name = "" if piece.quality == "waste" else piece.number or f"piece {kept}"
         edges = [piece.start, *(at for splice in piece.splices for at in (splice.start, splice.end)), piece.end]
         for index, span in enumerate(pairwise(edges)):
-            yield _Length(*span, "" if index % 2 else name, piece.quality, place, bool(index % 2 and name))
+            yield _Length(*span, "" if index % 2 else name, piece.quality, bool(index % 2 and name))
 
 
 def _cut_text(before: _Length, after: _Length) -> str:
@@ -85,11 +83,6 @@ def _cut_text(before: _Length, after: _Length) -> str:
     if before.spliced_out:
         return f"cut off the waste, and sew on the rest of {after.piece}"
     return f"end of {before}; then {after}"
-
-
-def _weight(defect: Placed, rules: Rules) -> int:
-    four_point = rules.scheme == "four-point"
-    return unit_points(defect.mark, rules) if four_point else RANK_POINTS[severity(defect.mark, rules)]
 
 
 def rewinding_table(roll: Roll, plan: PlanReport, begin_at: End = "start", mend_from: int = 1) -> RewindingTable:
@@ -104,11 +97,11 @@ def rewinding_table(roll: Roll, plan: PlanReport, begin_at: End = "start", mend_
         stops.append((pair[0].end, "cut", {"what": _cut_text(before, after), "piece": before.piece}))
     entries = {entry.number: entry for entry in roll.entries}
     for defect in placed_marks(roll):
-        if defect.mark.is_seam or _weight(defect, roll.rules) < mend_from:
+        if defect.mark.is_seam or weight(defect.mark, roll.rules) < mend_from:
             continue
         start, end, entry = defect.line / unit_lines, defect.end_line / unit_lines, entries[defect.number]
         first, last = (bisect_right(lengths, at, key=lambda each: each.start) for at in (start, max(end - 1e-6, start)))
-        across_mm = (entry.box.x + entry.box.width / 2 - entry.edges[0]) * roll.style.scale.mm_per_px
+        across_mm = entry.from_left_px * roll.style.scale.mm_per_px
         sizes = {"length": defect.mark.length_mm, "width": defect.mark.width_mm}
         sizes |= {"from_left_edge": across_mm} if entry.edges[1] else {}
         details = {key: round(mm / size_mm, 1 if size_mm == 1 else 2) for key, mm in sizes.items()}

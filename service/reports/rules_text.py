@@ -1,6 +1,6 @@
 """A rule set in words."""
 
-from weftscan.service.grading.rules import UNITS, Rules
+from weftscan.service.grading.rules import UNITS, Rules, rate_names
 
 
 def _scoring(rules: Rules) -> str:
@@ -14,12 +14,7 @@ def _scoring(rules: Rules) -> str:
 
 
 def limits_text(rules: Rules) -> str:
-    unit, counted = UNITS[rules.units].length, "points" if rules.scheme == "four-point" else "major defects"
-    limits = (
-        (rules.limit, f"{counted} per 100 {unit}²"),
-        (rules.linear_limit, f"{counted} per 100 linear {unit}"),
-        (rules.minor_limit, f"minor defects per 100 {unit}²"),
-    )
+    limits = zip(rules.rate_limits, rate_names(rules.scheme, rules.units), strict=True)
     return " and ".join(f"{limit:g} {what}" for limit, what in limits if limit is not None)
 
 

@@ -40,7 +40,7 @@ def place_missed(
 def _edges(roll: Roll, line: int, end_line: int) -> tuple[int, int] | None:
     """The outermost between two lines. In a gap, where defects are missed most, they are the nearest cloth's."""
     touched = [part for part in roll.stretches if part.line < end_line and part.end_line > line]
-    if any(part.kind not in ("cloth", "unseen") for part in touched[:1] + touched[-1:]):
+    if any(not part.has_cloth for part in touched[:1] + touched[-1:]):
         raise InputError("the defect would lie off the cloth: none was under the cameras at that position")
     cloth = [part for part in roll.stretches if part.kind == "cloth"]
     if not cloth:

@@ -1,19 +1,16 @@
 """A person's verdicts. They are kept beside the machine's, and the grade follows them."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from weftscan.errors import Conflict, InputError
-from weftscan.service.classify.crops import crop_of
-from weftscan.service.classify.names import DEFECT_FREE, LONGEST_FOLDER_BYTES, folded, folder_of, names_a_defect
+from weftscan.service.classify.names import LONGEST_FOLDER_BYTES, folded, folder_of, names_a_defect
 from weftscan.service.grading.roll import Entry, Review
 from weftscan.service.model import Box
 from weftscan.service.storage.class_list import ClassList
 from weftscan.service.storage.missed import place_missed
 from weftscan.service.storage.record_rows import put_entry
 from weftscan.service.storage.store import Store, storable
-lazy from weftscan.drivers.images import encode_image
 
 
 @dataclass(frozen=True)
@@ -127,19 +124,3 @@ def add_defect(
         _put_review(store, roll_id, entry)
     store.regrade(roll_id)
     return entry
-
-
-def reviewed_crops(store: Store, style: str = "") -> Iterator[tuple[str, bytes]]:
-    """The path and the PNG of each reviewed defect's crop, in the folders that `classes train` reads.
-
-    A defect that was confirmed without being given a class teaches nothing, and is left out.
-    """
-    query = """SELECT roll, defects.number FROM defects INDEXED BY defects_reviewed JOIN rolls ON id = roll
-        WHERE review IS NOT NULL AND ? IN ('', style) AND source != 'cut'"""
-    classes = ClassList(store.db)
-    for roll_id, number in store.db.execute(query, (storable(style),)).fetchall():
-        if picture := store.picture(roll_id, number):
-            entry = store.entry(roll_id, number)
-            if entry.review == "dismissed" or names_a_defect(entry.name):
-                folder = folder_of(DEFECT_FREE if entry.review == "dismissed" else classes.spelling(entry.name))
-                yield f"{folder}/{roll_id}-{number}.png", encode_image(crop_of(picture, entry.box))

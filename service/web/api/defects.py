@@ -14,7 +14,8 @@ from weftscan.service.model import Box, DefectKind
 from weftscan.service.reports.build import report_defect
 from weftscan.service.reports.schema import DefectReport
 from weftscan.service.storage.class_list import ClassList
-from weftscan.service.storage.review import Seen, add_defect, outgrew_dismissal, review, reviewed_crops
+from weftscan.service.storage.review import Seen, add_defect, outgrew_dismissal, review
+from weftscan.service.storage.reviewed_crops import reviewed_crops
 from weftscan.service.storage.store import NotFound, Store
 from weftscan.service.web.api.shapes import Body, Limit, Name, Offset, Search, binary
 from weftscan.service.web.context import Asker, Daemon, Rolls

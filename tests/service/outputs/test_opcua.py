@@ -127,6 +127,8 @@ def test_an_operator_commands_until_removed(bench):
         with pytest.raises(ua.UaStatusCodeError):
             client.call("StartRoll", ["a", "list"], "", "")
         with pytest.raises(ua.UaStatusCodeError):
+            client.call("StartRoll", "too few")
+        with pytest.raises(ua.UaStatusCodeError):
             client.node("Line.StopRequest").write_value(True)
         client.node("Machine.LineRunning").write_value(True)
         assert bench.output.publish(LiveState()).supervises_encoder

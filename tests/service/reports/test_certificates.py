@@ -118,3 +118,8 @@ def test_a_roll_that_did_not_pass_does_not_pass_by_way_of_its_csv(loom, store, t
     lenient = grade_list(marks, 20, 1500, replace(METRIC, limit=1000)).with_doubts(doubts)
     assert lenient.verdict == ("pass" if fault == "holes" else "incomplete")
     assert {"gap": "not inspected", "shading": "side to side", "holes": ""}[fault] in "".join(lenient.reasons)
+
+
+@pytest.mark.system
+def test_no_word_of_a_user_is_replaced_in_a_pdf(loom, store):
+    assert "**7** {nb}" in pdf_text(store, loom.roll(store, metres=2, lot="**7** {nb}"))

@@ -11,7 +11,8 @@ from weftscan.service.reports.build import report_roll
 from weftscan.service.storage import database
 from weftscan.service.storage.ledger import Ledger
 from weftscan.service.storage.overview import overview
-from weftscan.service.storage.review import add_defect, review, reviewed_crops
+from weftscan.service.storage.review import add_defect, review
+from weftscan.service.storage.reviewed_crops import reviewed_crops
 from weftscan.service.storage.store import NotFound, Store
 from weftscan.service.storage.writer import RollWriter
 

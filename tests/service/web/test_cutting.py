@@ -7,14 +7,17 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from weftscan.service.cli.defect_lists import RuleOptions
 from weftscan.service.cutting.settings import CutSettings
-from weftscan.service.grading.rules import IMPERIAL
+from weftscan.service.grading.rules import IMPERIAL, METRIC
 from weftscan.service.ipc.control import Live, LiveState, Status
 from weftscan.service.model import Box, Gap, Origin
 from weftscan.service.reports.issuing import Proposal, propose_again
 from weftscan.service.reports.label import labels
+from weftscan.service.reports.lot import report_lot
 from weftscan.service.storage import documents, lots
-from weftscan.service.storage.review import add_defect, reviewed_crops
+from weftscan.service.storage.review import add_defect
+from weftscan.service.storage.reviewed_crops import reviewed_crops
 from weftscan.service.storage.sign_offs import close_gaps
 
 ROLL = "/api/rolls/2"
@@ -252,6 +255,13 @@ def test_the_stops_of_a_plan_under_other_rules_are_all_in_its_units(batch, clien
     table = client.get(f"{ROLL}/cut-plan/table", params={"format": "json"}).json()
     assert (table["units"], table["stops"][0]["at"]) == ("imperial", round(5 / 0.9144, 3))
     assert client.put("/api/rewinding", json={"roll_id": batch}).json()["next_stop"]["at_m"] == pytest.approx(5, 1e-4)
+
+
+def test_a_limit_for_one_plan_does_not_become_that_of_its_lot(batch, store, loom):
+    loom.roll(store, *(loom.defect(n, 1000 * n) for n in range(1, 16)), lot="L1")
+    Proposal(store, batch, CutSettings(30, 80), amend=RuleOptions(None, None, 99, store.data).rules).accept()
+    means = report_lot(store, lots.Selection("L1")).means
+    assert [(mean.rules, mean.limit) for mean in means] == [(METRIC.name, 24), (f"{METRIC.name}, limit 99", 99)]
 
 
 def test_a_word_that_cuts_nothing_out_is_pointed_out(batch, client):

@@ -108,3 +108,13 @@ def test_from_the_order_list_to_the_quality_page(page, tmp_path):
         with page.expect_download() as download:
             page.get_by_role("link", name="CSV").click()
         assert "Take-up of loom L1,628.3" in download.value.path().read_text()
+
+
+@pytest.mark.system
+@pytest.mark.parametrize(("path", "nothing"), [("rolls", "No roll matches"), ("orders", "No such lot has run")])
+def test_a_search_narrows_the_list_as_it_is_typed(client, page, path, nothing):
+    page.goto(f"{client.base_url}/#/{path}")
+    page.get_by_label("Search").fill("red")
+    expect(page.get_by_text(nothing)).to_be_visible()
+    page.get_by_label("Search").fill("blu")
+    expect(page.get_by_role("cell", name="Blue")).to_be_visible()
