@@ -65,6 +65,11 @@ class Stretch:
     def end_line(self) -> int:
         return self.line + self.lines
 
+    @property
+    def has_cloth(self) -> bool:
+        """Whether it was seen or not."""
+        return self.kind in ("cloth", "unseen")
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
@@ -110,6 +115,11 @@ class Entry:
         return self.review == "confirmed" if self.review else not self.harmless
 
     @property
+    def from_left_px(self) -> float:
+        """From the cloth's left edge to its centre."""
+        return self.box.x + self.box.width / 2 - self.edges[0]
+
+    @property
     def added(self) -> bool:
         return self.number < 0
 
@@ -147,6 +157,8 @@ class Roll(Origin):
     started: float | None = None  # Unix time
     ended: float | None = None
     closures: dict[Gap, Closure] = field(default_factory=dict)
+    plan_faults: tuple[str, ...] = ()  # of a piece: what its cut plan held against it, besides the rules
+    doubts: tuple[str, ...] = ()  # why this record may not tell all, so that it cannot pass
 
     @cached_property
     def cut_out(self) -> list[tuple[int, int]]:

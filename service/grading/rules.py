@@ -93,6 +93,11 @@ class Rules:
                 raise ValueError(f"`{key}` is not a figure that [second] can change")
         self.for_second_quality()
 
+    @property
+    def rate_limits(self) -> tuple[float | None, float | None, float | None]:
+        """In the order of `rate_names`."""
+        return self.limit, self.linear_limit, self.minor_limit
+
     def for_second_quality(self) -> Rules | None:
         changes: dict[str, Any] = self.second
         return replace(self, **changes, second={}) if changes else None
@@ -125,6 +130,12 @@ IMPERIAL = replace(METRIC, name="four-point-imperial", units="imperial", limit=2
 BUILT_IN = {rules.name: rules for rules in (METRIC, IMPERIAL)}
 
 
+def rate_names(scheme: str, units: str) -> tuple[str, str, str]:
+    """What is counted by area, by length, and of minor defects."""
+    unit, counted = UNITS[units].length, "points" if scheme == "four-point" else "major defects"
+    return f"{counted} per 100 {unit}²", f"{counted} per 100 linear {unit}", f"minor defects per 100 {unit}²"
+
+
 def rule_names(data: Path) -> list[str]:
     return list(dict.fromkeys([*BUILT_IN, *sorted(path.stem for path in data.glob("rules/*.toml"))]))
 
@@ -137,7 +148,19 @@ def load_rules(name: str, data: Path) -> Rules:
         return BUILT_IN[name]
     with refusing(path):
         values = tomllib.loads(read_small(path))
-        return TypeAdapter(Rules).validate_python(_base(values) | values | {"name": name})
+        rules = TypeAdapter(Rules).validate_python(_base(values) | values | {"name": name})
+        _check_second(rules)
+    # A file that names holes in the mill's language still gets defects that the detectors call "hole".
+    return replace(rules, holes=(*rules.holes, "hole")) if rules.holes and "hole" not in rules.holes else rules
+
+
+def _check_second(rules: Rules) -> None:
+    """In TOML a key that is added at the end of the file falls under [second], where first quality would miss it."""
+    for key, value in rules.second.items():
+        first = getattr(rules, key)
+        higher_is_stricter = key.startswith(("least_", "shortest_", "seam_"))
+        if first is None or (value > first if higher_is_stricter else value < first):
+            raise ValueError(f"`{key}` under [second] is stricter than for first quality; give it above [second] too")
 
 
 def _base(values: dict[str, Any]) -> dict[str, Any]:

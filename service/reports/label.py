@@ -11,10 +11,10 @@ from weftscan.service.grading.coverage import measure
 from weftscan.service.grading.grade import grade_roll
 from weftscan.service.grading.rules import UNITS
 from weftscan.service.reports.build import report_grade
+from weftscan.service.reports.file_names import file_name
 from weftscan.service.reports.pdf import Paper
 from weftscan.service.reports.terminal import QUALITIES, score_text
 from weftscan.service.storage.cut_plans import cut_from
-from weftscan.service.storage.review import file_name
 from weftscan.service.storage.store import Store
 from weftscan.service.text import printable
 
@@ -64,7 +64,7 @@ def _draw(paper: Paper, store: Store, roll_id: int) -> None:
     if whole and whole.standing != "current":
         raise Conflict(f"roll {roll.number} has no label: the plan for roll {whole.number} is {whole.standing}")
     units, cloth, grade = UNITS[roll.rules.units], measure(roll), report_grade(grade_roll(roll), roll.rules)
-    length = (cloth.length_m - cloth.no_cloth_m - cloth.cut_out_m) / units.length_m
+    length = cloth.kept_m / units.length_m
     facts = {
         "Style": roll.style.name,
         "Lot": roll.lot,

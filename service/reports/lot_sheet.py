@@ -1,12 +1,13 @@
 """A lot report's wording, and its bytes in each form."""
 
-from weftscan.service.grading.rules import UNITS
+from weftscan.service.grading.rules import UNITS, rate_names
 from weftscan.service.model import ORIGIN
+from weftscan.service.reports.csv_file import csv_bytes
+from weftscan.service.reports.file_names import file_name
 from weftscan.service.reports.lot import LotMean, LotReport, LotRoll
-from weftscan.service.reports.render import csv_bytes, templates
+from weftscan.service.reports.render import templates
 from weftscan.service.reports.sheet import Table
 from weftscan.service.reports.terminal import QUALITIES, count_text
-from weftscan.service.storage.review import file_name
 from weftscan.service.storage.settings import Format
 from weftscan.service.text import printable, table
 lazy from weftscan.service.reports.pdf import tables_as_pdf
@@ -22,22 +23,18 @@ METHOD = (
 
 
 def _mean_rows(mean: LotMean) -> list[tuple[str, ...]]:
-    unit, counted = UNITS[mean.units].length, "Points" if mean.scheme == "four-point" else "Major defects"
-    measures = (
-        (f"{counted} per 100 {unit}²", mean.points_per_100, mean.limit),
-        (f"{counted} per 100 linear {unit}", mean.points_per_100_linear, mean.linear_limit),
-        (f"Minor defects per 100 {unit}²", mean.minors_per_100, mean.minor_limit),
-    )
+    rates = mean.points_per_100, mean.points_per_100_linear, mean.minors_per_100
+    limits = mean.limit, mean.linear_limit, mean.minor_limit
     return [
         (
             printable(mean.rules),
             str(mean.rolls),
-            what,
+            what.capitalize(),
             f"{value:.2f}",
             f"{limit:g}",
             "over" if value > limit else "within",
         )
-        for what, value, limit in measures
+        for what, value, limit in zip(rate_names(mean.scheme, mean.units), rates, limits, strict=True)
         if limit is not None and value is not None
     ]
 

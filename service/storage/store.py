@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from weftscan.drivers.images import decode_image
 from weftscan.drivers.source import Scale
 from weftscan.errors import InputError
 from weftscan.service.grading.grade import Grade, Quality, Verdict, grade_roll
@@ -20,6 +19,7 @@ from weftscan.service.storage.class_list import ClassList
 from weftscan.service.storage.database import connect, explain, is_damage
 from weftscan.service.storage.metres import stored_metres
 from weftscan.service.storage.width_log import settle
+lazy from weftscan.drivers.images import decode_image
 
 MOST_INTEGER = 2**63 - 1
 HEADER = """
@@ -163,6 +163,8 @@ class Store:
             closures = {_gap(each): Closure(*each[6:]) for each in self.db.execute(query, (roll_id,))}
             listed = tuple(self.entries(roll_id)) if entries else ()
             measured = stored_metres(self.db, roll_id) if entries else ()
+            query = "SELECT faults, standing FROM cut_pieces JOIN cut_plans ON id = plan WHERE piece = ?"
+            faults, standing = (row["source"] == CUT and self.one(query, roll_id)) or ("[]", "current")
         facts, rules = json.loads(row["style_facts"]), json.loads(row["rules"])
         return Roll(
             StyleFacts(**facts | {"scale": Scale(**facts["scale"])}),
@@ -172,6 +174,8 @@ class Store:
             Rules.from_stored(rules),
             measured=measured,
             closures=closures,
+            plan_faults=tuple(json.loads(faults)),
+            doubts=() if standing == "current" else (f"the cut plan that issued this piece is {standing}",),
             **{key: row[key] for key in ("source", "id", "number", "run", "lot", "state", "started", "ended", *ORIGIN)},
         )
 
