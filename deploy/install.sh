@@ -88,6 +88,13 @@ prepare_machine() {
         echo "install.sh: the socket buffers could not be raised, so cameras may lose frames until they are" >&2
 }
 
+check_settings() {
+    if [ -z "$root" ] && [ "$(systemctl is-active weftscan.service 2>/dev/null)" = active ]; then
+        as_service "$versions/$1/bin/weftscan" config --check "$settings" ||
+            refuse "$1 would not start with these settings, so $in_use goes on running"
+    fi
+}
+
 # Each version keeps its own units, so that going back restores them.
 switch_to() {
     if [ -d "$versions/$1/units" ]; then
@@ -151,11 +158,8 @@ install_new() {
             echo "Compiling the kernels"
         fi
         as_service "$versions/$fresh/bin/weftscan" compile
-        if [ "$(systemctl is-active weftscan.service 2>/dev/null)" = active ]; then
-            as_service "$versions/$fresh/bin/weftscan" config --check "$settings" ||
-                refuse "$fresh would not start with these settings, so $in_use goes on running"
-        fi
     fi
+    check_settings "$fresh"
     switch_to "$fresh"
     if [ -n "$in_use" ]; then
         echo "Upgraded from $in_use to $fresh. To return: install.sh --back"
@@ -171,6 +175,7 @@ go_back() {
         as_service "$prefix-before/bin/weftscan" rolls >/dev/null ||
             refuse "$before cannot open the database, so $in_use stays; docs/deployment.md says how to go back"
     fi
+    check_settings "$before"
     switch_to "$before"
     echo "Went back from $in_use to $before"
 }

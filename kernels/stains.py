@@ -99,7 +99,7 @@ def smears(image: U16, gains: F32) -> F32:
     """The depth of narrow dark lines in four directions, each column times its gain.
 
     Each half of a smear is darker than all the cloth beside it, less half of what that cloth varies by. So a spot
-    gives none, and nor does a wrinkle, which lies among ridges.
+    gives little, and so does a wrinkle, which lies among ridges.
     """
     (rows, columns), pad = image.shape, SMEAR_PAD
     width = columns + 2 * pad

@@ -64,7 +64,7 @@ class Area:
     @cached_property
     def greys(self) -> F32:
         """The mean of each column of the pyramid's top."""
-        return pool(self.pyramid[3], len(self.pyramid[3]), 1)[0].astype(np.float32)
+        return np.asarray(pool(self.pyramid[3], len(self.pyramid[3]), 1)[0], np.float32)
 
     @cached_property
     def halved(self) -> Area:

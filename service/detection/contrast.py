@@ -42,7 +42,7 @@ class Contrast(Detector):
         Channel("bright warp", 16, 0.5, 1.4, lies="warp"),  # the ridge of a wrinkle catches the light
         *(Channel(f"{sign} weft", 24, 0.16, 1.2, lies="weft") for sign in SIGNS),
         Channel("dark pick", 24, 0.6, 1.2, lies="weft"),
-        Channel("smear", 32, 0.8, 1.2, spreads=False),
+        Channel("smear", 32, allowance=1.55, spreads=False),
         *(Channel(f"{sign} stain", 48, spreads=False) for sign in SIGNS),
         *(Channel(f"{sign} wide stain", 96) for sign in SIGNS),
         Channel("dark streak", 48, allowance=1.2),

@@ -89,7 +89,7 @@ def _grey_limits(surfaces: tuple[Surface, Surface], cloth: float, count: int) ->
     for surface in surfaces:
         slack = NOISE_SPREADS * surface.detail + CONTRAST_SHARE * abs(surface.grey - cloth) + 1
         slack += (surface.lightest - surface.darkest) / 4
-        ends.append((max(surface.darkest - slack, 1), min(surface.lightest + slack, 255)))
+        ends.append((max(surface.darkest - slack, 1.0), min(surface.lightest + slack, 255.0)))
     (low, high), (last_low, last_high) = ends
     return ramp(low, last_low, count), ramp(high, last_high, count)
 

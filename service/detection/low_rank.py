@@ -21,7 +21,7 @@ RIM_PATCHES = 2  # an error at the border would add up along it like a defect, s
 class LowRank(TextureDetector):
     name = "low-rank"
     channels = (
-        Channel("low-rank", response=0.4, allowance=1.1, style_cue="structure"),
+        Channel("low-rank", response=1.0, allowance=1.1, style_cue="structure"),
         Channel("low-rank warp", response=2.2, allowance=1.5, lies="warp"),
         Channel("low-rank weft", response=1.4, allowance=1.2, lies="weft"),
     )

@@ -91,7 +91,7 @@ def _calm_outlines(response: Response, area: Area) -> None:
     """Dividing a pattern's outline out disturbs the weave under it, so what is found there counts for less."""
     if (outlines := area.tile.outlines) is None or response.level is None:
         return
-    cells = outlines[area.box.line // CELL :, area.box.x // CELL :]
+    cells = np.ascontiguousarray(outlines[area.box.line // CELL :, area.box.x // CELL :])
     calm_marked(response.values, response.level, cells, response.rows.spans, response.columns.spans, TRUST_AT_OUTLINES)
 
 

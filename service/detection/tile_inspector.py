@@ -81,7 +81,7 @@ class TileInspector:
         )
         drift = np.zeros([side // OVERVIEW_PX for side in tile.pixels.shape], np.float32)
         tile.pixels[:32, :32], white = 255, Surface(255, 255, 0)
-        self.inspect(replace(tile, background=(white, white), camera_borders=(0,), drift=drift))
+        self.inspect(replace(tile, background=(white, white), camera_borders=(0,), drift=drift, outlines=tile.usable))
         warm_up_reading()
 
     def _without_pattern(self, tile: Tile, opened: U8 | None, seconds: dict[str, float]) -> tuple[Tile, list[Fragment]]:

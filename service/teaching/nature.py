@@ -48,7 +48,9 @@ class Nature:
         ranked = -np.sort(-self.marks.astype(np.float64), axis=0)[rank - 1 : max(PASSED_OVER * rank, 2 * LEAST_NATURAL)]
         falling = (-np.diff(ranked, axis=0) * np.arange(rank, rank + len(ranked) - 1)[:, None]).mean(axis=0)
         clear = np.clip(ranked[0] + falling * np.log(rank / allowed), *np.outer(CLEARANCE, ranked[0]))
-        return np.asarray(clear * (self.common | ((self.marks > self.noise).sum(axis=0) >= 2 * LEAST_NATURAL)))
+        # In a few pictures, a handful of faint marks may all be defects. In metres of cloth they are its tail.
+        enough = 2 * LEAST_NATURAL / np.clip(self.area_m2, 1, PASSED_OVER + 1)
+        return np.asarray(clear * (self.common | ((self.marks > self.noise).sum(axis=0) >= enough)))
 
 
 def find_nature(

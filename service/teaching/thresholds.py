@@ -18,7 +18,7 @@ from weftscan.service.teaching.fit_detectors import Fitted
 from weftscan.service.teaching.nature import FULL_WEB_M, OUTSKIRTS, find_nature
 
 # A wide mark is seen from this contrast on. One of HALF_SEEN_MM needs twice as much, and smaller ones more still.
-LEAST_CONTRAST, HALF_SEEN_MM = 0.04, 1.8
+LEAST_CONTRAST, HALF_SEEN_MM = 0.04, 1.6
 
 PART_CELLS = 4  # defects are cast out in squares of this side; four of them are a window
 QUANTILES = (0.5, 0.8)  # of the windows' greatest responses, through which a tail is drawn
