@@ -1,5 +1,6 @@
 """Starting the daemon's children by exec, bringing them back, and making sure that none outlives the keeper."""
 
+import contextlib
 import ctypes
 import logging
 import os
@@ -9,6 +10,8 @@ import signal
 import subprocess
 import sys
 from dataclasses import dataclass
+
+import psutil
 
 from weftscan.service.ipc.shared_pixels import PIXELS_VARIABLE
 
@@ -74,6 +77,7 @@ class Child:
     kill_at: float | None = None
     restart_at: float = 0.0
     back_off_s: float = 0.0
+    cpu_heard_s: float = 0.0  # its processor time when it last spoke; kept only if it runs at low priority
 
     def start(self, now: float) -> None:
         shared = {PIXELS_VARIABLE: self.pixels} if self.role.shares_pixels else {}
@@ -85,12 +89,14 @@ class Child:
             pass_fds=list(shared.values()),
             process_group=0,  # Ctrl-C is for the keeper, which then drains the children in order
         )
-        self.started = now
+        self.started, self.cpu_heard_s = now, 0.0
         self.kill_at = None if self.role.patience_s is None else now + FIRST_WORD_S
 
     def heard(self, now: float) -> None:
         if self.role.patience_s is not None:
             self.kill_at = now + self.role.patience_s
+        if self.process and self.role.niceness:
+            self.cpu_heard_s = _cpu_seconds(self.process.pid)
 
     def kill(self) -> None:
         if self.process:
@@ -103,7 +109,7 @@ class Child:
                 self.start(now)
             return None
         if self.process.poll() is None:
-            if self.kill_at is not None and now > self.kill_at:
+            if self.kill_at is not None and now > self.kill_at and not self._is_starved(self.process.pid):
                 log.error("The %s process is stuck, and is being killed", self.role.name)
                 self.kill_at = None
                 self.kill()
@@ -113,3 +119,18 @@ class Child:
         self.restart_at = now + self.back_off_s
         ended, self.process = self.process, None
         return ended
+
+    def _is_starved(self, pid: int) -> bool:
+        """Whether it is silent only because inspection leaves it no processor time. A restart would not cure that."""
+        if not self.role.niceness or _cpu_seconds(pid) - self.cpu_heard_s > (self.role.patience_s or 0):
+            return False
+        with contextlib.suppress(psutil.Error):
+            threads = psutil.Process(pid).threads()
+            return any(psutil.Process(thread.id).status() == psutil.STATUS_RUNNING for thread in threads)
+        return False
+
+
+def _cpu_seconds(pid: int) -> float:
+    with contextlib.suppress(psutil.Error):
+        return float(sum(psutil.Process(pid).cpu_times()[:2]))
+    return 0.0
