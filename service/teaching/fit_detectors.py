@@ -17,7 +17,7 @@ from weftscan.service.styles.style import State, Tail
 REPEAT_BLOCKS = 12
 RIM_CELLS = 10
 RIM_FLOOR = 0.02  # responses far below this are seen by nobody, wherever they lie
-RIM_QUANTILE = 0.95
+RIM_QUANTILES = (0.5, 0.95)
 # All cloth is taken to have soft wrinkles now and then: their depth, their widths, and their angle to the warp.
 WRINKLE_DEPTH, WRINKLE_PX, WRINKLE_ANGLE = 0.1, (70, 280), 0.35
 UNSCALED = Tail(level=1.0, zero=0.0, one=1.0, faintest=0.0, rims=(1.0, 1.0))
@@ -83,14 +83,18 @@ def _unscaled_tails(blocks: list[Area], flaws: list[Mask], states: dict[str, Sta
 
 
 def _rims(cells: F32, good: Mask) -> tuple[float, ...]:
-    """By how much to lower the response at a border, where filters see mirrored cloth and a broken pattern."""
+    """By how much to lower the response at a border, where filters see mirrored cloth and a broken pattern.
+
+    Where its high values outgrow those inside by more than its middle ones do, the rare ones will by as much again.
+    """
     reach = min(RIM_CELLS, min(cells.shape[1:]) // 3)
     inner = slice(reach, -reach)
     inside = cells[:, inner, inner][good[:, inner, inner]]
-    usual = np.quantile(inside[::3], RIM_QUANTILE) if len(inside) else np.inf
+    usual = np.quantile(inside[::3], RIM_QUANTILES) if len(inside) else None
     rims = []
     for values, mask in ((cells, good), (cells.transpose(0, 2, 1), good.transpose(0, 2, 1))):
         for depth in range(reach):
             rim = values[:, [depth, -1 - depth], inner][mask[:, [depth, -1 - depth], inner]]
-            rims.append(round(min(float(usual / np.quantile(rim, RIM_QUANTILE)), 1.0), 3) if len(rim) else 1.0)
+            middle, high = (1, 1) if usual is None or not len(rim) else usual / np.quantile(rim, RIM_QUANTILES)
+            rims.append(round(float(min(high**2 / middle, high, 1)), 3))
     return tuple(rims)
