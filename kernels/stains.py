@@ -91,20 +91,22 @@ def _depths(sums: I16, first: int, near: int, middle: int, far: int, out: I16) -
     for i in range(len(out)):
         darkest = min(min(min(a[i], b[i]), min(c[i], d[i])), min(e[i], f[i]))
         lightest = max(max(max(a[i], b[i]), max(c[i], d[i])), max(e[i], f[i]))
-        out[i] = np.subtract(np.subtract(darkest, own[i]), np.int16(np.subtract(lightest, darkest) >> 1))
+        total = np.add(np.add(np.add(a[i], b[i]), np.add(c[i], d[i])), np.add(e[i], f[i]))
+        mean = np.int16(np.int32(np.int32(total) * np.int32(0x10000 // 6)) >> 16)
+        out[i] = np.subtract(np.subtract(darkest, own[i]), np.subtract(lightest, mean))
 
 
 @kernel
 def smears(image: U16, gains: F32) -> F32:
     """The depth of narrow dark lines in four directions, each column times its gain.
 
-    Each half of a smear is darker than all the cloth beside it, less half of what that cloth varies by. So a spot
-    gives little, and so does a wrinkle, which lies among ridges.
+    Each half of a smear is darker than all the cloth beside it, less what the lightest of that exceeds its mean
+    by. So a spot gives little, and so does a wrinkle, which lies beside its ridge.
     """
     (rows, columns), pad = image.shape, SMEAR_PAD
     width = columns + 2 * pad
     padded = np.empty((rows + 2 * pad, width), np.int16)
-    _extend(image, 3, 0, padded)  # so that five add up within 16 bits
+    _extend(image, 5, 0, padded)  # so that thirty add up within 16 bits
     work = np.zeros((3, padded.size), np.int16)
     sums, depths, deepest = work[0], work[1], work[2]
     first, end = pad * width + pad, (pad + rows) * width - pad
@@ -121,5 +123,5 @@ def smears(image: U16, gains: F32) -> F32:
     for y in range(rows):
         source, target = deepest[first + y * width :], out[y]
         for x in range(columns):
-            target[x] = np.float32(source[x]) * np.float32(8 / 5) * gains[x]
+            target[x] = np.float32(source[x]) * np.float32(32 / 5) * gains[x]
     return out

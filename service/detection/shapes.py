@@ -1,5 +1,6 @@
 """The plain name of a defect that is no hole, from its shape. It runs in the keeper, so it is cheap."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -47,12 +48,12 @@ def _is_stitched(box: Box, picture: Picture, scale: Scale) -> bool:
     shaded = np.abs(shade / np.median(shade[beside]) - 1) > LAYER_CONTRAST
     if not (beside := beside & ~shaded).any():
         return False
-    per_mm = np.fft.rfftfreq(pixels.shape[1], scale.mm_per_px)
-    spectra = np.abs(np.fft.rfft((pixels - means[:, None]) * taper))[
-        :, (per_mm * STITCH_MM[1] >= 1) & (per_mm * STITCH_MM[0] <= 1)
-    ]
+    fine = pixels - cv2.blur(pixels, (round(2 * STITCH_MM[1] / scale.mm_per_px) | 1, 1))  # without a print's shapes
+    padded = 2 * pixels.shape[1]  # or a period between two bins would seem a quarter weaker
+    per_mm = np.fft.rfftfreq(padded, scale.mm_per_px)
+    spectra = np.abs(np.fft.rfft(fine * taper, padded))[:, (per_mm * STITCH_MM[1] >= 1) & (per_mm * STITCH_MM[0] <= 1)]
     contrasts = spectra * 2 / taper.sum() / shade[:, None]
-    regular = (contrasts * shade[:, None]) ** 2 / 2 > STITCH_PURITY * pixels.var(axis=1)[:, None]
+    regular = (contrasts * shade[:, None]) ** 2 / 2 > STITCH_PURITY * fine.var(axis=1)[:, None]
     strong = contrasts > np.maximum(STITCH_RATIO * contrasts[beside].max(axis=0), STITCH_CONTRAST)
     stitched = (regular & strong).any(axis=1)
     return bool((stitched & shaded).sum() >= 2)

@@ -246,14 +246,13 @@ def _is_far_worse(trial: Trial, best: Trial) -> bool:
 
 
 def _shortest_of_the_best(trials: list[Trial], known: F64 | None = None) -> Trial | None:
-    """Shifts that differ by multiples of one that is `known` to hold are beaten together."""
-    beaten = [trial.shift for trial in trials if any(trial.is_beaten_by(other) for other in trials)]
-
-    def is_beaten(shift: F64) -> bool:
-        apart = np.reshape(beaten, (-1, 2)) - shift
+    """Shifts that differ by multiples of one that is `known` to hold are one repeat, and the shortest stands for it."""
+    distinct: list[Trial] = []
+    for trial in sorted(trials, key=lambda trial: float(np.hypot(*trial.shift))):
+        apart = np.reshape([other.shift for other in distinct], (-1, 2)) - trial.shift
         if known is not None:
             apart -= np.rint(apart @ known / (known @ known))[:, None] * known
-        return bool((np.abs(apart).max(axis=1) < 1).any())
-
-    best = [trial for trial in trials if not is_beaten(trial.shift)]
-    return min(best or trials, key=lambda trial: float(np.hypot(*trial.shift)), default=None)
+        if (np.abs(apart).max(axis=1) >= 1).all():
+            distinct.append(trial)
+    unbeaten = (trial for trial in distinct if not any(trial.is_beaten_by(other) for other in trials))
+    return next(unbeaten, next(iter(distinct), None))

@@ -51,6 +51,10 @@ class Lattice:
         """The same places, within the first repeat."""
         return np.asarray(places - np.floor(places @ self.inverse) @ self.shifts)
 
+    def whole(self, moves: F64) -> F64:
+        """The whole repeats that are nearest to these moves."""
+        return np.asarray(np.round(moves @ self.inverse) * ~self.striped @ self.shifts)
+
     def shortest(self, moves: F64) -> F64:
         """The least moves that look the same as these."""
         repeats = moves @ self.inverse

@@ -1,6 +1,6 @@
 """Follows a pattern from tile to tile. One tile alone cannot tell a missing motif from a bare part of the repeat."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from weftscan.kernels.scoring import middle
 from weftscan.service.model import Box, Placement
 from weftscan.service.patterns.fitting import FOLLOWING, FOUND, Fit, Fitter, joined
 from weftscan.service.patterns.search import SEEDS, search
-from weftscan.service.patterns.sheet import BLOCK_PX, Sheet
+from weftscan.service.patterns.sheet import BLOCK_PX, Lattice, Sheet
 
 LONGEST_FAULT_LINES = 1500  # cloth that disagrees with the pattern for longer has not got a fault, but is lost
 TRIAL_LINES = (512, 4096)  # a place that was just found is on trial for a repeat, within these bounds
@@ -109,14 +109,15 @@ class Tracker:
                     expected, self._agreed = None, 0
             if _bad_share(fit) < 0.02 or (attempt and not spliced):
                 break
-        return fit, jumps, expected
+        return _in_step(fit, self._sheet.lattice), jumps, expected
 
     def _take(self, fit: Fit, expected: F64 | None, lines: int) -> None:
         good, bad = fit.counts
         if good > bad:
             anchored = fit.anchored
             if expected is not None:
-                error = (fit.offsets - expected)[-1, fit.good.any(axis=0)].mean(axis=0)
+                errors = (fit.offsets - expected)[-1, fit.good.any(axis=0)]
+                error = (errors - self._sheet.lattice.whole(errors)).mean(axis=0)
                 self._paced = np.minimum(self._paced + anchored * self._unanchored, PACE_LINES + self._unanchored)
                 self._pace += anchored * error / self._paced
                 self._pace = self._pace.clip(-GREATEST_STRETCH, GREATEST_STRETCH)
@@ -131,6 +132,12 @@ class Tracker:
         self._lost |= bool(bare) or self._doubted > LONGEST_FAULT_LINES
         self._agreed = 0 if self._lost else self._agreed + lines * bool(self._agreed or good > bad)
         self._last = fit.offsets
+
+
+def _in_step(fit: Fit, lattice: Lattice) -> Fit:
+    """Parts of a mesh may have found the pattern whole repeats apart, which is no tear in the cloth."""
+    row = fit.offsets[len(fit.offsets) // 2]
+    return replace(fit, offsets=fit.offsets - lattice.whole(np.diff(row, axis=0, prepend=row[:1])).cumsum(axis=0))
 
 
 def _bad_share(fit: Fit) -> float:

@@ -47,7 +47,9 @@ class Nature:
         allowed = false_per_100m * self.area_m2 / (100 * FULL_WEB_M)
         ranked = -np.sort(-self.marks.astype(np.float64), axis=0)[rank - 1 : max(PASSED_OVER * rank, 2 * LEAST_NATURAL)]
         falling = (-np.diff(ranked, axis=0) * np.arange(rank, rank + len(ranked) - 1)[:, None]).mean(axis=0)
-        clear = np.clip(ranked[0] + falling * np.log(rank / allowed), *np.outer(CLEARANCE, ranked[0]))
+        clearances = np.clip(1 + falling / ranked[0].clip(1e-9) * np.log(rank / allowed), *CLEARANCE)
+        # A channel that sees the marks only faintly shows little of their tail, which is as long there as elsewhere.
+        clear = ranked[0] * np.maximum(clearances, min(clearances[self.common], default=0))
         # In a few pictures, a handful of faint marks may all be defects. In metres of cloth they are its tail.
         enough = 2 * LEAST_NATURAL / np.clip(self.area_m2, 1, PASSED_OVER + 1)
         return np.asarray(clear * (self.common | ((self.marks > self.noise).sum(axis=0) >= enough)))
