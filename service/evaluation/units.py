@@ -11,6 +11,7 @@ from weftscan.service.styles.style import Style
 
 LEAST_UNIT_PX = 15  # a weave's repeat is far smaller than any unit in the paper, so several make one
 UNIT_WITHOUT_REPEAT_PX = 24
+MISS_WEIGHT = 2  # false units that are as bad as one missed; on the RCCR paper's own mix of units it is over 20
 
 Counts = NDArray[np.int64]
 Unit = tuple[int, int]  # width, lines
@@ -59,7 +60,7 @@ class Tuned:
 
 
 def tune(images: Sequence[Counts], defective_share: float | None = None) -> Tuned:
-    """Choose by least error among each image's (settings, 4) tallies. A lone image has to choose for itself.
+    """Choose by least weighted error among each image's (settings, 4) tallies. A lone image has to choose for itself.
 
     With `defective_share`, the error is that on units drawn so that this share is defective.
     """
@@ -67,7 +68,7 @@ def tune(images: Sequence[Counts], defective_share: float | None = None) -> Tune
     def best(counts: Counts) -> int:
         found, missed, false, passed = counts.T
         if defective_share is None:
-            return int(np.argmin(missed + false))
+            return int(np.argmin(MISS_WEIGHT * missed + false))
         miss_rate, false_rate = missed / np.maximum(found + missed, 1), false / np.maximum(false + passed, 1)
         return int(np.argmin(defective_share * miss_rate + (1 - defective_share) * false_rate))
 
