@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.detection import NEW_LOT, entries, is_on, roll
 from benchmarks.rig import weftscan
-from benchmarks.speed import LENGTH_M, replay
+from benchmarks.speed import LENGTH_M, flat_out, replay
 from weftscan.service.teaching.teach import teach
 from weftscan.simulators.spec import KINDS, PRINT_FAULTS, STRIPE_FAULTS
 
@@ -57,7 +57,7 @@ def speed(name, fabric, seed):
         weftscan("simulate", folder / name, *options, *(word for each in pattern for word in ("--set", each)))
         lesson = "&".join([f"sim:{fabric}?length_m=5&defects=5&seed={seed}", *pattern])
         weftscan("teach", name, lesson, "--data", folder / "data")
-        return [replay(folder, name, 80, 3), replay(folder, name, "max", 6)]
+        return [replay(folder, name, 80, 3), flat_out(folder, name)]
 
 
 def measure(words, fabric, seed, false_m):

@@ -2,7 +2,8 @@
 
 python -m benchmarks.speed [--baseline PROGRAM] [--minutes 5]
 
-A baseline is any Python program that prints its Mpx a CPU second. It is run before and after each flat-out replay.
+The yardstick of `weftscan bench` is run before and after each flat-out replay. A baseline takes its place: any Python
+program that prints its Mpx a CPU second.
 """
 
 import argparse
@@ -15,7 +16,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.rig import Daemon, weftscan
+from weftscan.service.environment import prepare_environment
+
+prepare_environment()
+
+from benchmarks.rig import Daemon, weftscan  # noqa: E402
+from weftscan.kernels.reference import yardstick  # noqa: E402
 
 LENGTH_M = 10
 CAMERAS_LIMIT = 219  # m/min
@@ -37,15 +43,13 @@ def replay(folder, fabric, speed, loops):
     }
 
 
-def flat_out(folder, fabric, baseline):
-    def yardstick():
-        return float(subprocess.check_output([sys.executable, baseline])) if baseline else math.nan
+def flat_out(folder, fabric, baseline=None):
+    def measured():
+        return float(subprocess.check_output([sys.executable, baseline])) if baseline else yardstick.mpx_per_cpu_s()
 
-    before, result = yardstick(), replay(folder, fabric, "max", 10)
-    mean = statistics.mean([before, yardstick()])
-    return (
-        result | {"baseline": round(mean, 1), "times": round(result["mpx_per_cpu_s"] / mean, 2)} if baseline else result
-    )
+    before, result = measured(), replay(folder, fabric, "max", 10)
+    mean = statistics.mean([before, measured()])
+    return result | {"yardstick": round(mean, 1), "times": round(result["mpx_per_cpu_s"] / mean, 2)}
 
 
 def start(folder, env=None):

@@ -14,7 +14,7 @@ import typer
 from weftscan.drivers.recording import Recording, RecordingWriter
 from weftscan.drivers.source import Source
 from weftscan.kernels.jit import U8
-from weftscan.kernels.reference import published
+from weftscan.kernels.reference import published, yardstick
 from weftscan.service.cli.options import Json
 from weftscan.service.cli.replay import play, replay_config
 from weftscan.service.detection.join import Joiner
@@ -37,7 +37,6 @@ def command(
     seconds: Annotated[float, typer.Option(min=1, max=600, help="About how long the replay runs.")] = 10,
     as_json: Json = False,
 ) -> None:
-
     with tempfile.TemporaryDirectory() as folder:
         data, path = Path(folder), Path(folder, "roll")
         style = Styles(data).save(teach("bench", [Watched(open_source(TEACHING), "teaching", show)]))
@@ -47,18 +46,22 @@ def command(
                 writer.add(strip)
         stages, length_s = _stages(Recording(path), style)
         played = {"source": str(path), "speed_m_per_min": None, "loops": max(round(seconds * CORES / length_s), 1)}
+        before = yardstick.mpx_per_cpu_s()
         record = play(replay_config(data, style.name, played, {"count": CORES}, None), serve=False)
     stats = record.stats
     assert stats is not None
-    flat_out = record.length_m / stats.seconds * 60
+    flat_out, per_cpu_s = record.length_m / stats.seconds * 60, stats.pixels / stats.cpu_seconds / 1e6
+    yardstick_per_cpu_s = (before + yardstick.mpx_per_cpu_s()) / 2
     result = {
         "cores": CORES,
         "mpx_per_s": round(stats.pixels / stats.seconds / 1e6, 1),
-        "mpx_per_cpu_s": round(stats.pixels / stats.cpu_seconds / 1e6, 1),
+        "mpx_per_cpu_s": round(per_cpu_s, 1),
+        "yardstick_mpx_per_cpu_s": round(yardstick_per_cpu_s, 1),
+        "times_yardstick": round(per_cpu_s / yardstick_per_cpu_s, 2),
         "flat_out_m_per_min": round(flat_out),
         "holds_m_per_min": round(flat_out * HEADROOM),
         "ns_per_px": {
-            name: round(ns, 3) for name, ns in (stages | _yardsticks(style.sample[0][:, :256].copy())).items()
+            name: round(ns, 3) for name, ns in (stages | _comparisons(style.sample[0][:, :256].copy())).items()
         },
     }
     print(json.dumps(result) if as_json else _text(result))
@@ -81,7 +84,7 @@ def _stages(source: Source, style: Style) -> tuple[dict[str, float], float]:
     return {name: ns / watched.pixels for name, ns in spent.items()}, spent.total() / 1e9
 
 
-def _yardsticks(block: U8) -> dict[str, float]:
+def _comparisons(block: U8) -> dict[str, float]:
     def best(work: Callable[[], object], pixels: int) -> float:
         times = []
         for _ in range(3):
@@ -107,6 +110,7 @@ def _text(result: dict[str, Any]) -> str:
     summary = (
         "Three 4096 px cameras at 0.14 mm, simulated cloth, {cores} cores:\n"
         "flat out {flat_out_m_per_min} m/min ({mpx_per_s:.0f} Mpx/s, {mpx_per_cpu_s:.0f} Mpx a CPU second).\n"
+        "That is {times_yardstick:.1f} times the yardstick, a bare texture detector in NumPy and OpenCV.\n"
         "With a quarter in reserve, this computer holds {holds_m_per_min} m/min."
     )
     return "\n".join([*table(rows, "<>"), "", summary.format(**result)])

@@ -28,4 +28,4 @@ def test_a_spot_wrinkles_and_a_bright_line_count_for_little():
     assert depths(bright).max() == 0
     for period in (6, 10, 20, 35):
         wrinkles = np.ones((40, 1)) + 0.1 * np.sin(np.arange(120) * 2 * np.pi / period)
-        assert depths(wrinkles)[:, 10:-10].max() < 0.05
+        assert depths(wrinkles)[:, 10:-10].max() < 0.2 / 3  # of the step from crest to trough

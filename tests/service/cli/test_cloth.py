@@ -146,6 +146,7 @@ def test_evaluate_counts_defects_and_units_beside_the_papers(weftscan, data, she
 def test_bench_reports_every_stage(weftscan):
     result = json.loads(weftscan("bench", "--seconds", 1, "--json").stdout)
     assert 0 < result["holds_m_per_min"] < result["flat_out_m_per_min"]
+    assert result["times_yardstick"] == pytest.approx(result["mpx_per_cpu_s"] / result["yardstick_mpx_per_cpu_s"], 0.02)
     assert {"contrast", "rccr", "low-rank", "join", "a plain memory copy"} < set(result["ns_per_px"])
 
 
