@@ -77,7 +77,7 @@ def main():
     options = parser.parse_args()
     fabrics = [open_fabric(folder) for each in options.sets for folder in fabric_folders(each)]
     for name in options.without or PARTS:
-        with PARTS[name]:
+        with PARTS[name], patch.object(teach, "try_standard_flaws", lambda *_: {}):  # slow, and no entry depends on it
             print(f"Without {name}: {on_images(fabrics)}; {on_simulated_cloth()}", flush=True)
 
 

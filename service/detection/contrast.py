@@ -39,11 +39,11 @@ class Contrast(Detector):
         Channel("bright speck", 6),
         *(Channel(f"{sign} spot", 14, 0.65) for sign in SIGNS),
         Channel("dark warp", 16, 0.5, 1.2, lies="warp"),
-        Channel("bright warp", 16, 0.5, 1.4, lies="warp"),  # the ridge of a wrinkle catches the light
+        Channel("bright warp", 16, 0.55, 1.55, lies="warp"),  # the ridge of a wrinkle catches the light
         *(Channel(f"{sign} weft", 24, 0.16, 1.2, lies="weft") for sign in SIGNS),
-        Channel("dark pick", 24, 0.6, 1.2, lies="weft"),
+        Channel("dark pick", 24, 0.75, 1.4, lies="weft"),
         Channel("smear", 32, allowance=1.55, spreads=False),
-        *(Channel(f"{sign} stain", 48, spreads=False) for sign in SIGNS),
+        *(Channel(f"{sign} stain", 48, 1.1, 1.1, spreads=False) for sign in SIGNS),
         *(Channel(f"{sign} wide stain", 96) for sign in SIGNS),
         Channel("dark streak", 48, allowance=1.2),
         Channel("bright streak", 48, allowance=1.4),

@@ -23,7 +23,7 @@ class LowRank(TextureDetector):
     channels = (
         Channel("low-rank", response=1.0, allowance=1.1, style_cue="structure"),
         Channel("low-rank warp", response=2.2, allowance=1.5, lies="warp"),
-        Channel("low-rank weft", response=1.4, allowance=1.2, lies="weft"),
+        Channel("low-rank weft", response=1.6, allowance=1.3, lies="weft"),
     )
 
     def background(self, samples: F32) -> F64:

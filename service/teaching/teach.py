@@ -1,5 +1,6 @@
 """Learns a style from ordinary cloth, which may hold defects."""
 
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -33,7 +34,7 @@ BLOCK_PX = (256, 512)
 LEAST_SIDE_PX = 2 * PART_CELLS * CELL
 SAMPLE_BLOCKS = 16
 MOST_CAST_OUT = 0.5
-HELD_BACK = 8  # one tile in this many is kept for the trial
+HELD_BACK = 8  # one tile in this many is kept from the detectors' fit, for the trial
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,7 @@ def learn(
     if learnt.pattern and (plain := without_pattern(sample, learnt)):
         shades.take_plain(plain)
         sample, look = plain, replace(look, pattern=learnt.pattern)
+    sample.sort(key=lambda tile: zlib.crc32(tile.pixels[::CELL].tobytes()))  # so that the files' order does not matter
     held = sample[HELD_BACK // 2 - 1 :: HELD_BACK] if len(sample) >= HELD_BACK else []
     cloth = [area for tile in sample if tile not in held for area in _cloth(tile)]
     unseen = [area for tile in held for area in _cloth(tile)]
@@ -102,7 +104,7 @@ def fit_style(
         np.pad(mask, [(0, full - own) for full, own in zip(pieces[0].cells, mask.shape, strict=True)]) for mask in found
     ]
     fitted = fit_detectors(blocks, flaws, first)
-    fit = fit_tails(cloth, fitted, scale, false_per_100m, grain)
+    fit = fit_tails(cloth + unseen, fitted, scale, false_per_100m, grain)
     least, most = np.quantile([slant(block) for block in blocks], (0.1, 0.9)).tolist()
     cleanest = sorted(range(len(blocks)), key=lambda index: int(flaws[index].sum()))[:SAMPLE_BLOCKS]
     style = Style(
