@@ -21,6 +21,8 @@ from weftscan.service.teaching.teach_plot import teach_plot
 from weftscan.service.text import printable, table
 from weftscan.service.versions import check_name
 
+ENOUGH_M2 = 2.0
+
 
 def command(
     name: Annotated[str, typer.Argument(metavar="STYLE")],
@@ -33,7 +35,6 @@ def command(
     data: Data = DEFAULT_DATA,
     as_json: Json = False,
 ) -> None:
-
     check_name(name)
     if Path(name).suffix and os.path.isfile(name):
         raise InputError(f"{name}: is a file; the style's name comes first")
@@ -80,6 +81,10 @@ def _lesson_text(style: Style, facts: dict[str, Any]) -> str:
     if pattern := facts["pattern"]:
         sizes = (f"{mm:g} mm {key.removesuffix('_mm')}" for key, mm in pattern.items() if mm)
         rows.insert(0, ["Pattern", ", ".join(sizes) or "stripes with no repeat across"])
+    if style.taught_m2 < ENOUGH_M2:
+        rows.append(
+            ["Too little", f"for whole rolls, teach on {ENOUGH_M2:g} m² or more, so that rarer specks are learnt"]
+        )
     if style.look.bad_columns:
         rows.append(["Bad columns", ", ".join(map(str, style.look.bad_columns))])
     if style.quiet_marks:

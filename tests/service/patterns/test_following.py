@@ -1,13 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from tests import painted_cloth as cloth
 from tests.painted_cloth import learnt, painted, source
+from weftscan.kernels.shading import measure_cells
 from weftscan.service.detection.pattern_faults import find_faults
 from weftscan.service.detection.pipeline import tiles_of
 from weftscan.service.model import GapCause, Look
 from weftscan.service.patterns.division import divided
 from weftscan.service.patterns.sheet import PLAIN_GREY, sheet_of
+from weftscan.service.patterns.tracker import Tracker, _in_step
 
 
 def followed(pattern, pixels):
@@ -34,6 +38,15 @@ def test_a_jump_is_a_fault_and_the_pattern_is_found_again():
     assert len(plain) == len(tiles)
     assert faults
     assert all(1200 < fault.box.line < 1600 for fault in faults)
+
+
+def test_parts_of_a_mesh_that_lie_whole_repeats_apart_are_no_tear():
+    sheet = sheet_of(learnt(cloth.check).pattern)
+    grey = measure_cells(painted(cloth.check, 320))[0]
+    fit = Tracker(sheet).follow(grey, np.ones(grey.shape, np.uint8), 0).fit
+    apart = fit.offsets.copy()
+    apart[:, 7:] += sheet.lattice.shifts[1] - 2 * sheet.lattice.shifts[0]
+    assert _in_step(replace(fit, offsets=apart), sheet.lattice).offsets == pytest.approx(fit.offsets)
 
 
 def test_cloth_without_the_pattern_is_a_gap_until_it_comes_back():

@@ -57,6 +57,12 @@ def test_a_defect_in_the_teaching_cloth_is_cast_out_and_its_like_is_found():
     assert len(weftscan.inspect(spotted(cloth(1, 512), [(500, 250)], 12, 0.6), taught.style).defects) == 1
 
 
+def test_the_order_of_the_pictures_does_not_change_the_style():
+    pictures = [np.uint8(cloth(seed, 256)) for seed in range(9)]
+    one, other = (learn_sources("cloth", [*map(open_source, order)]).style for order in (pictures, pictures[::-1]))
+    assert one.tails == other.tails
+
+
 def test_specks_that_come_often_are_the_cloths_nature():
     places = np.random.default_rng(0).uniform((40, 40), (980, 4050), (40, 2))
     specked = lesson(spotted(cloth(0, 4096), places, 3, 0.6))
