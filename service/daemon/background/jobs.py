@@ -20,6 +20,7 @@ from weftscan.service.storage.tallies import tally_next
 
 RUNNING_GRADE_S = 1.0
 RUNNING_GRADE_SHARE = 0.05  # of one core at most, however long the roll
+OUTLINE_SHARE = 0.1  # likewise, however many defects; an outline takes a third of a second
 REVIEW_QUIET_S = 60.0  # so that a sitting of reviews makes one revision, not one a key
 RETENTION_S = 20.0
 AFTER_FAILURE_S = 10.0
@@ -42,7 +43,7 @@ class Jobs:
     ) -> None:
         self._store = Store(data)
         self._retention = Retention(self._store, retention, recording) if retention else None
-        jobs = DefectJobs(self._store)
+        self._defect_jobs = jobs = DefectJobs(self._store)
         # The most urgent first, each with the time before which it rests.
         self._jobs: dict[Callable[[], bool], float] = dict.fromkeys(
             (
@@ -52,7 +53,7 @@ class Jobs:
                 jobs.classify,
                 self._certify,
                 self._tally,
-                jobs.outline,
+                self._outline,
             ),
             0.0,
         )
@@ -113,6 +114,11 @@ class Jobs:
         rest = max(RUNNING_GRADE_S, (time.monotonic() - began) / RUNNING_GRADE_SHARE)
         self._jobs[self._grade_running] = began + rest
         return bool(rolls)
+
+    def _outline(self) -> bool:
+        began, outlined = time.monotonic(), self._defect_jobs.outline()
+        self._jobs[self._outline] = began + (time.monotonic() - began) / OUTLINE_SHARE
+        return outlined
 
     def _tally(self) -> bool:
         return tally_next(self._store)
