@@ -1,7 +1,7 @@
 """Measures what each part of detection adds, by leaving it out: python -m benchmarks.ablation SET...
 
 Each SET is a folder of fabrics, as `weftscan evaluate` takes it. Every fabric is taught again without the part. So is a
-simulated twill, of which 10 m of good cloth and 36 planted defects are inspected.
+simulated fabric, of which 10 m of good cloth and 36 planted defects are inspected.
 """
 
 import argparse
@@ -56,9 +56,9 @@ def on_images(fabrics):
     return f"{found} found, {false} images with a false entry"
 
 
-def on_simulated_cloth():
-    style = teach.teach("twill", [roll("twill", 5, seed=20, defects=4, cameras=1)])
-    marked = roll("twill", 8, seed=21, defects=36, cameras=1)
+def on_simulated_cloth(fabric):
+    style = teach.teach(fabric, [roll(fabric, 5, seed=20, defects=4, cameras=1)])
+    marked = roll(fabric, 8, seed=21, defects=36, cameras=1)
     listed, _ = entries(marked, style)
     hits = [[each.box for each in listed if is_on(each, planted)] for planted in marked.truth]
     sizes = [
@@ -66,19 +66,20 @@ def on_simulated_cloth():
         for boxes, planted in zip(hits, marked.truth, strict=True)
         if boxes
     ]
-    false, _ = entries(roll("twill", 10, seed=24, cameras=1, **NEW_LOT), style)
+    false, _ = entries(roll(fabric, 10, seed=24, cameras=1, **NEW_LOT), style)
     return f"simulated: {len(sizes)} found, {len(false)} false, sizes off by {np.abs(sizes).mean():.0f} px"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", type=Path, nargs="+")
+    parser.add_argument("sets", type=Path, nargs="*")
     parser.add_argument("--without", action="append", choices=PARTS)
+    parser.add_argument("--fabric", default="twill", help="the simulated one")
     options = parser.parse_args()
     fabrics = [open_fabric(folder) for each in options.sets for folder in fabric_folders(each)]
     for name in options.without or PARTS:
         with PARTS[name], patch.object(teach, "try_standard_flaws", lambda *_: {}):  # slow, and no entry depends on it
-            print(f"Without {name}: {on_images(fabrics)}; {on_simulated_cloth()}", flush=True)
+            print(f"Without {name}: {on_images(fabrics)}; {on_simulated_cloth(options.fabric)}", flush=True)
 
 
 if __name__ == "__main__":

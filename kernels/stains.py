@@ -101,7 +101,8 @@ def smears(image: U16, gains: F32) -> F32:
     """The depth of narrow dark lines in four directions, each column times its gain.
 
     Each half of a smear is darker than all the cloth beside it, less what the lightest of that exceeds its mean
-    by. So a spot gives little, and so does a wrinkle, which lies beside its ridge.
+    by. So a spot gives little, and so does a wrinkle, which lies beside its ridge. One along the warp, which is how
+    tension draws wrinkles, counts three quarters.
     """
     (rows, columns), pad = image.shape, SMEAR_PAD
     width = columns + 2 * pad
@@ -118,7 +119,8 @@ def smears(image: U16, gains: F32) -> F32:
         _depths(sums, first - reach, near * across, middle * across, far * across, depths[first - reach : end + reach])
         one, other, most = depths[first - reach :], depths[first + reach :], deepest[first:end]
         for i in range(len(most)):
-            most[i] = max(most[i], min(one[i], other[i]))
+            depth = min(one[i], other[i])
+            most[i] = max(most[i], depth if turn else np.subtract(depth, np.int16(depth >> 2)))
     out = np.empty((rows, columns), np.float32)
     for y in range(rows):
         source, target = deepest[first + y * width :], out[y]

@@ -21,7 +21,6 @@ from weftscan.service.styles.style import State
 BLUR = fixed_gaussian(1.1)  # the least that hides a weave
 YARN = fixed_gaussian(0.8)
 BOX = fixed_gaussian(100)
-SMEAR = fixed_gaussian(0.6)
 SHADE = gaussian(1.5)
 GREY_FLOOR = 4 * GREY_ONE  # keeps shares of a very dark grey calm
 JERK = 3  # in places, a jerk is this many times as strong as its rise in a row's median
@@ -42,7 +41,7 @@ class Contrast(Detector):
         Channel("bright warp", 16, 0.55, 1.55, lies="warp"),  # the ridge of a wrinkle catches the light
         *(Channel(f"{sign} weft", 24, 0.16, 1.2, lies="weft") for sign in SIGNS),
         Channel("dark pick", 24, 0.75, 1.4, lies="weft"),
-        Channel("smear", 32, allowance=1.55, spreads=False),
+        Channel("smear", 32, 0.85, 1.35, spreads=False),
         *(Channel(f"{sign} stain", 48, 1.1, 1.1, spreads=False) for sign in SIGNS),
         *(Channel(f"{sign} wide stain", 96) for sign in SIGNS),
         Channel("dark streak", 48, allowance=1.2),
@@ -110,7 +109,7 @@ def _jerks(values: F32) -> F32:
 
 
 def _broad_marks(area: Area, gains: F32) -> Iterator[Response]:
-    depths = smears(smooth(area.pyramid[2], SMEAR, SMEAR), gains)
+    depths = smears(smooth(area.pyramid[2], YARN, YARN), gains)
     yield Response("smear", depths, None, *_axes(area, depths, CELL, CELL))
     # The median takes out specks, which on coarse cloth would drown a faint, wide stain.
     image = np.asarray(cv2.medianBlur(area.pyramid[2], 5), np.uint16)

@@ -131,8 +131,9 @@ def fit_tails(cloth: list[Area], fitted: Fitted, scale: Scale, false_per_100m: f
     allowances = np.array([channel.allowance * (1 + DOUBT * channel.size_px / cloth_px) for channel in channels])
     tails = _tail_at(peaks, windows_in_100m / false_per_100m) * allowances
     masked = middles * [MASKING * channel.sharp for channel in channels]
-    wrinkles = _on_wrinkles(fitted, sheet.names) * [each.allowance if each.broad else 1 for each in channels]
-    tails = np.maximum.reduce([tails, nature.thresholds(false_per_100m), masked, wrinkles])
+    harmless = np.maximum(nature.thresholds(false_per_100m), _on_wrinkles(fitted, sheet.names))
+    harmless *= [each.allowance if each.broad else 1 for each in channels]  # wrinkles differ from roll to roll
+    tails = np.maximum.reduce([tails, masked, harmless])
     scaled = {
         channel.name: _scaled(channel, fitted.tails[channel.name], *map(float, numbers))
         for channel, *numbers in zip(channels, middles, tails, visible, strict=True)

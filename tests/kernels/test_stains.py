@@ -13,11 +13,11 @@ def depths(shares):
     return smears(image, np.full(image.shape[1], 1 / (GREY * GREY_ONE), np.float32))
 
 
-@pytest.mark.parametrize("step", [(1, 0), (0, 1), (1, 1), (1, -1)])
-def test_a_smear_is_as_deep_as_it_is_dark_in_any_direction(step):
+@pytest.mark.parametrize(("step", "depth"), [((1, 0), 0.1), ((0, 1), 0.075), ((1, 1), 0.1), ((1, -1), 0.1)])
+def test_a_smear_is_as_deep_as_it_is_dark_and_counts_less_along_the_warp(step, depth):
     ends = [tuple(20 + sign * 12 * np.array(step)) for sign in (-1, 1)]
     found = depths(cv2.line(np.ones((40, 40)), *ends, 0.9))
-    assert found[20, 20] == pytest.approx(0.1, abs=0.002)
+    assert found[20, 20] == pytest.approx(depth, abs=0.002)
     assert found.max() < 0.102
 
 

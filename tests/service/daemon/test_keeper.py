@@ -2,8 +2,8 @@ import json
 import socket
 import urllib.request
 from dataclasses import replace
+from itertools import product
 
-import numpy as np
 import psutil
 import pytest
 
@@ -136,6 +136,7 @@ def test_stuck_children_come_back_and_the_watchdog_is_fed_only_by_progress(recor
         with Daemon(data, recording, env={"NOTIFY_SOCKET": address, "WATCHDOG_USEC": "400000"}) as daemon:
             until(lambda: "WATCHDOG=1" in listen())
             assert heard.index("READY=1") < heard.index("WATCHDOG=1")
+            daemon.wait_for(lambda state: listen() and state.workers == 2)  # one that is still starting has longer
             worker, acquisition = daemon.children("worker")[0], daemon.children("acquisition")[0]
             worker.suspend()
             until(lambda: listen() and is_gone(worker))
@@ -182,11 +183,10 @@ def test_a_lamp_that_goes_off_is_a_gap(rewritten, data):
 
 @pytest.mark.system
 def test_cloth_that_is_all_defects_takes_bounded_memory_and_never_passes(replay, rewritten):
-    random = np.random.default_rng(0)
-
     def pepper(strip):
+        """In a grid, since marks that happen to touch count as one."""
         pixels = strip.pixels.copy()
-        for line, x in zip(random.integers(0, 240, 16), random.integers(0, 500, 16), strict=True):
+        for line, x in product((60, 188), range(40, 500, 96)):
             pixels[line : line + 14, x : x + 14] = 15
         return replace(strip, pixels=pixels)
 

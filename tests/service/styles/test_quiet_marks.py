@@ -1,3 +1,4 @@
+import random
 from dataclasses import replace
 from functools import cache
 
@@ -123,8 +124,9 @@ def test_each_simulated_kind_goes_quiet_alone(fabric):
     taught, kinds = teach(fabric, [roll(seed=1)]), ("slub", "stain", "pilling", "netting")
     found = {k: pictured_defects(roll(seed=7, defects=32, classes=(k,)), taught) for k in kinds}
     for kind in kinds:
+        deals = [random.Random(seed).sample(found[kind], len(found[kind])) for seed in range(12)]
+        assert np.mean([scoring(learnt(deal[:16]), deal[16:32]) for deal in deals]) <= 3
         quiet = learnt(found[kind][:16])
-        assert scoring(quiet, found[kind][16:32]) <= 3
         others = [found[other] for other in kinds if other != kind]
         assert all(scoring(quiet, own) >= len(own) - 1 for own in others)
         quiet = learnt(found[kind][:16], [defect for own in others for defect in own[:8]])
