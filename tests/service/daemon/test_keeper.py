@@ -2,8 +2,8 @@ import json
 import socket
 import urllib.request
 from dataclasses import replace
-from itertools import product
 
+import numpy as np
 import psutil
 import pytest
 
@@ -183,11 +183,12 @@ def test_a_lamp_that_goes_off_is_a_gap(rewritten, data):
 
 @pytest.mark.system
 def test_cloth_that_is_all_defects_takes_bounded_memory_and_never_passes(replay, rewritten):
+    random = np.random.default_rng(0)
+
     def pepper(strip):
-        """In a grid, since marks that happen to touch count as one."""
         pixels = strip.pixels.copy()
-        for line, x in product((60, 188), range(40, 500, 96)):
-            pixels[line : line + 14, x : x + 14] = 15
+        for line, x in zip(random.integers(0, 248, 18), random.integers(0, 500, 18), strict=True):
+            pixels[line : line + 8, x : x + 8] = 15  # larger ones would make it other cloth, and so a gap
         return replace(strip, pixels=pixels)
 
     source = rewritten(pepper)
