@@ -40,7 +40,7 @@ class Contrast(Detector):
         Channel("dark warp", 16, 0.5, 1.2, lies="warp"),
         Channel("bright warp", 16, 0.55, 1.55, lies="warp"),  # the ridge of a wrinkle catches the light
         *(Channel(f"{sign} weft", 24, 0.16, 1.2, lies="weft") for sign in SIGNS),
-        Channel("dark pick", 24, 0.75, 1.4, lies="weft"),
+        Channel("dark pick", 24, 0.6, 1.2, lies="weft"),
         Channel("smear", 32, 0.85, 1.35, spreads=False),
         *(Channel(f"{sign} stain", 48, 1.1, 1.1, spreads=False) for sign in SIGNS),
         *(Channel(f"{sign} wide stain", 96) for sign in SIGNS),
