@@ -111,14 +111,17 @@ class Jobs:
         rolls = self._store.to_grade(ended=False)
         for roll_id in rolls:
             self._store.regrade(roll_id)
-        rest = max(RUNNING_GRADE_S, (time.monotonic() - began) / RUNNING_GRADE_SHARE)
-        self._jobs[self._grade_running] = began + rest
+        self._rest(self._grade_running, began, RUNNING_GRADE_SHARE, RUNNING_GRADE_S)
         return bool(rolls)
 
     def _outline(self) -> bool:
         began, outlined = time.monotonic(), self._defect_jobs.outline()
-        self._jobs[self._outline] = began + (time.monotonic() - began) / OUTLINE_SHARE
+        self._rest(self._outline, began, OUTLINE_SHARE)
         return outlined
+
+    def _rest(self, job: Callable[[], bool], began: float, share: float, least_s: float = 0.0) -> None:
+        """Until the run that has just ended is no more than this share of the time since it began."""
+        self._jobs[job] = began + max(least_s, (time.monotonic() - began) / share)
 
     def _tally(self) -> bool:
         return tally_next(self._store)
